@@ -16,7 +16,7 @@ from distopt import ClassicJellyfish, Real, Search
 from distopt.arrays import Floats
 from distopt.optimizers import OPTIMIZERS
 from distopt.optimizers.base import Population, Scored, View
-from distopt.space import Space
+from distopt.spaces.space import Space
 
 POPULATION, GENERATIONS, DIMENSIONS = 30, 500, 30
 

@@ -30,11 +30,11 @@ from threadpoolctl import threadpool_limits
 from benchmarks.pages import markdown_table, rewrite
 from distopt.api.ask_tell import Search
 from distopt.arrays import Floats
-from distopt.cache import Shelf
+from distopt.cache import CacheScope
 from distopt.models import FAMILIES, BaggedKNN
 from distopt.models.family import Fold, Regressor, Shape
-from distopt.models.neighbour_model import CHUNK, SHORTEST_LIST
-from distopt.models.neighbours import Tree, split_into_leaves
+from distopt.models.kernels.neighbour_model import CHUNK, SHORTEST_LIST
+from distopt.models.kernels.neighbours import Tree, split_into_leaves
 
 HERE = Path(__file__).parent
 TARGETS = {"knn": 100, "poly": 30, "tweedie": 8, "ard": 30, "linear": 30}
@@ -74,10 +74,10 @@ def timed(work: Callable[[], Any]) -> tuple[float, Any]:
 
 def cold_folds(X: Floats, y: Floats) -> list[tuple[Fold, Floats]]:
     """Each fold with the targets that it is scored against."""
-    shelf, folds = Shelf().within("table"), []
+    cache, folds = CacheScope().within("table"), []
     for number, (train, valid) in enumerate(KFold(FOLDS, shuffle=True, random_state=0).split(X)):
         scale = StandardScaler().fit(X[train]).transform
-        fold = Fold(scale(X[train]), y[train], None, scale(X[valid]), shelf.within(number))
+        fold = Fold(scale(X[train]), y[train], None, scale(X[valid]), cache.within(number))
         folds.append((fold, y[valid]))
     return folds
 
@@ -91,8 +91,8 @@ def compare_scoring(name: str, table: Table, optimizer: str) -> dict[str, float]
     family, folds = FAMILIES[name], cold_folds(*table)
     shape = Shape(min(len(fold.y) for fold, _ in folds), table[0].shape[1], 0, 1)
     space, starts = family.space(shape), family.starts(shape)
-    # Loads the compiled code, on a shelf of its own.
-    family.estimator(**starts[0]).predict_fold(replace(folds[0][0], shelf=Shelf()))
+    # Loads the compiled code, on a cache of its own.
+    family.estimator(**starts[0]).predict_fold(replace(folds[0][0], cache=CacheScope()))
 
     search = Search(space, optimizer=optimizer, n_trials=TRIALS, random_state=0, starts=starts)
     estimators, ours = [], 0.0

@@ -14,7 +14,7 @@ _HOMES = {
     "api.minimize": ["Result", "minimize"],
     "api.search_cv": ["SearchCV"],
     "api.tune": ["tune"],
-    "dimensions": ["Choice", "Integer", "Real"],
+    "spaces.dimensions": ["Choice", "Integer", "Real"],
     "errors": ["DistoptError", "InputError", "SearchFailed"],
     "models": ["BaggedARD", "BaggedKNN", "BaggedLinear", "BaggedPolynomial", "BaggedTweedie"],
     "optimizers": ["MVO", "ClassicJellyfish", "ClassicMVO", "Jellyfish", "RandomSearch"],

@@ -46,21 +46,21 @@ class Cache:
 
 
 @dataclasses.dataclass(frozen=True)
-class Shelf:
+class CacheScope:
     """The part of a cache that belongs to one owner, such as a table or one of its folds."""
 
-    cache: Cache = dataclasses.field(default_factory=Cache)
+    store: Cache = dataclasses.field(default_factory=Cache)
     prefix: Key = ()
 
     def get(self, key: Key, build: Callable[[], T]) -> T:
-        return self.cache.get(self.prefix + key, build)
+        return self.store.get(self.prefix + key, build)
 
-    def within(self, *names: Hashable) -> "Shelf":
-        return Shelf(self.cache, self.prefix + names)
+    def within(self, *names: Hashable) -> "CacheScope":
+        return CacheScope(self.store, self.prefix + names)
 
 
 def _bytes_in(value: Any) -> int:
-    if isinstance(value, Shelf):
+    if isinstance(value, CacheScope):
         return 0
     if isinstance(value, tuple | list):
         return sum(map(_bytes_in, value))

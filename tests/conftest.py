@@ -6,7 +6,7 @@ from tests.helpers import make_table
 @pytest.fixture(scope="module")
 def running_ray():
     """A real Ray with three logical CPUs, as if the caller had started it."""
-    from distopt.engine.ray_cluster import local_cluster
+    from distopt.engine.pools.ray_cluster import local_cluster
 
     with local_cluster(cpus=3):
         yield

@@ -1,6 +1,7 @@
 """Imports point one way."""
 
 import ast
+from collections import Counter
 
 import pytest
 
@@ -8,9 +9,10 @@ from tests.helpers import ROOT
 
 PACKAGE = ROOT / "distopt"
 MAY_IMPORT = {
-    "cli": {"api", "remote", "results", "evaluation", "tables"},
-    "remote": {"results", "tables"},
-    "api": {"results", "engine", "evaluation", "tables", "models", "optimizers"},
+    "cli": {"api", "remote", "tuning", "results", "evaluation", "tables"},
+    "remote": {"tuning", "results", "tables"},
+    "api": {"tuning", "results", "engine", "evaluation", "tables", "models", "optimizers"},
+    "tuning": {"results", "engine", "evaluation", "tables", "models", "optimizers"},
     "results": {"evaluation", "tables", "models"},
     "engine": {"optimizers"},
     "evaluation": {"tables", "models"},
@@ -41,3 +43,11 @@ def test_only_the_ray_files_and_submit_import_ray():
     }
     outside_submit = {path.name for path in users if path.parent.name != "remote"}
     assert outside_submit == {"ray_cluster.py", "ray_pool.py"}
+
+
+def test_no_two_classes_share_a_name():
+    trees = [ast.parse(path.read_text()) for path in PACKAGE.rglob("*.py")]
+    names = Counter(
+        node.name for tree in trees for node in ast.walk(tree) if isinstance(node, ast.ClassDef)
+    )
+    assert [name for name, count in names.items() if count > 1] == []

@@ -1,6 +1,6 @@
 import numpy as np
 
-from distopt.cache import Cache, Shelf
+from distopt.cache import Cache, CacheScope
 
 
 def test_the_least_recently_used_values_go_first_and_the_bound_holds():
@@ -22,8 +22,8 @@ def test_a_value_over_the_limit_is_returned_without_evicting_others():
     assert cache.get(("small",), lambda: 2) == 1
 
 
-def test_forgetting_one_shelf_leaves_the_others():
-    root = Shelf()
+def test_forgetting_one_cache_leaves_the_others():
+    root = CacheScope()
     for name in "ab":
         root.within(name).get(("key",), lambda: "old")
     root.cache.forget(("a",))

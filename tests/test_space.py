@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from distopt import Choice, InputError, Integer, Real
-from distopt.space import Space
+from distopt.spaces.space import Space
 
 DIMENSIONS = {
     "real": Real(-2, 3),

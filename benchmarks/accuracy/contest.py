@@ -12,7 +12,7 @@ import distopt
 from benchmarks.accuracy import optuna_peer
 from benchmarks.accuracy.tables import TABLES, Split, outer_splits
 from distopt.arrays import Floats
-from distopt.engine.placement import Jobs
+from distopt.engine.pools.placement import Jobs
 
 PEERS = ("optuna", "flaml")
 LEVEL = 0.9

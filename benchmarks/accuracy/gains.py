@@ -11,7 +11,7 @@ from benchmarks.accuracy.contest import warm_up
 from benchmarks.accuracy.tables import Split, outer_splits
 from distopt.arrays import Floats
 from distopt.evaluation.blend import blend_shares
-from distopt.evaluation.metrics import METRICS, Truth
+from distopt.evaluation.metrics import METRICS, Targets
 from distopt.models.catalogue import FAST_FAMILIES
 
 TABLES = ("trees", "airquality", "Auto", "concrete", "Computers")
@@ -53,8 +53,8 @@ def _errors_and_seconds(split: Split) -> list[tuple[float, float]]:
 
 
 def _blend_errors(winners: pd.DataFrame, reference: pd.Series) -> Floats:
-    truth = Truth.of(reference["out_of_fold"].to_numpy(), None)
-    shares = blend_shares(truth, winners.loc["out_of_fold"].to_numpy().T, METRICS["rmse"])
+    targets = Targets.of(reference["out_of_fold"].to_numpy(), None)
+    shares = blend_shares(targets, winners.loc["out_of_fold"].to_numpy().T, METRICS["rmse"])
     return winners.loc["test"].to_numpy() @ shares - reference["test"].to_numpy()
 
 

@@ -14,14 +14,14 @@ import optuna
 from benchmarks.accuracy.tables import outer_splits
 from distopt import Choice, Integer
 from distopt.arrays import Floats
-from distopt.cache import Shelf
-from distopt.dimensions import Dimension
-from distopt.evaluation.splits import plan_scopes
+from distopt.cache import CacheScope
+from distopt.evaluation.splits import plan_splits
 from distopt.evaluation.study import CrossValidation, Study
 from distopt.models import EXTRAS, FAMILIES
 from distopt.models.catalogue import FAST_FAMILIES
 from distopt.results.export import plain_pipeline
-from distopt.space import Params
+from distopt.spaces.dimensions import Dimension
+from distopt.spaces.space import Params
 from distopt.tables import ReadOptions, Roles, load_dataset
 
 TRIALS = 200
@@ -43,20 +43,20 @@ def predict(table: str, split: int) -> Floats:
 def _study(table: str, split: int) -> Study:
     """Five folds over all the training rows."""
     data = load_dataset(outer_splits(table)[split].train, Roles(), ReadOptions(), None)
-    scopes = plan_scopes(data, folds=5, repeats=1, test_size=None, nested=True, seed=0)
-    return Study(data, scopes[:1], "rmse", seed=0)
+    planned = plan_splits(data, folds=5, repeats=1, test_size=None, nested=True, seed=0)
+    return Study(data, planned[:1], "rmse", seed=0)
 
 
 @cached
 def _search(
     table: str, split: int, family: str, space: dict[str, Dimension], trials: int
 ) -> tuple[float, Params]:
-    objective, shelf = CrossValidation(_study(table, split), 0, family), Shelf()
+    objective, cache = CrossValidation(_study(table, split), 0, family), CacheScope()
 
     def loss(trial: optuna.Trial) -> float:
         params = {name: _suggest(trial, name, dimension) for name, dimension in space.items()}
         folds = range(objective.n_folds)
-        return float(np.mean([objective.score(params, fold, shelf)["loss"] for fold in folds]))
+        return float(np.mean([objective.score(params, fold, cache)["loss"] for fold in folds]))
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     search = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=0))
@@ -75,6 +75,6 @@ def _suggest(trial: optuna.Trial, name: str, dimension: Dimension) -> Any:
 def _fit_and_predict(table: str, split: int, family: str, params: Params) -> Floats:
     study = _study(table, split)
     data, test = study.data, outer_splits(table)[split].test
-    model = study.fit(family, params, study.scopes[0].train)
+    model = study.fit(family, params, study.outer_splits[0].train)
     pipeline = plain_pipeline(model, model.preprocessor_.transform(data.X), data.y, None)
     return pipeline.predict(test)

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from distopt.dimensions import Choice, Integer, Real
-from distopt.space import Params
+from distopt.spaces.dimensions import Choice, Integer, Real
+from distopt.spaces.space import Params
 
 
 class Bowl:

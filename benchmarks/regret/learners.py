@@ -15,7 +15,7 @@ from sklearn.svm import SVR
 
 from benchmarks.regret.datasets import Split
 from distopt.arrays import Floats
-from distopt.dimensions import Choice, Integer, Real
+from distopt.spaces.dimensions import Choice, Integer, Real
 
 
 class Learner(NamedTuple):

@@ -10,11 +10,11 @@ from scipy.spatial.distance import cdist
 
 from benchmarks.regret.datasets import load_split
 from benchmarks.regret.tabulated import Tabulated
-from distopt.cache import Cache, Shelf
-from distopt.dimensions import Choice, Integer, Real
+from distopt.cache import Cache, CacheScope
 from distopt.models import FAMILIES
 from distopt.models.family import Fold
-from distopt.space import Params
+from distopt.spaces.dimensions import Choice, Integer, Real
+from distopt.spaces.space import Params
 
 
 class Problem(Protocol):
@@ -54,7 +54,9 @@ class OwnFamily:
     def __init__(self, family: str, dataset: str, **space: Real | Integer | Choice) -> None:
         self._estimator = FAMILIES[family].estimator
         self._split = split = load_split(dataset)
-        self._fold = Fold(split.train_x, split.train_y, None, split.valid_x, Shelf(Cache(2**26)))
+        self._fold = Fold(
+            split.train_x, split.train_y, None, split.valid_x, CacheScope(Cache(2**26))
+        )
         self.space: dict[str, Real | Integer | Choice] = space | {
             "n_estimators": Integer(4, 32, log=True),
             "max_samples": Real(0.3, 1),

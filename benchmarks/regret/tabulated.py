@@ -11,8 +11,8 @@ from benchmarks.regret.datasets import load_split
 from benchmarks.regret.files import CACHE
 from benchmarks.regret.learners import LEARNERS
 from distopt.arrays import Floats
-from distopt.dimensions import Choice, Integer, Real
-from distopt.space import Params
+from distopt.spaces.dimensions import Choice, Integer, Real
+from distopt.spaces.space import Params
 
 
 class Tabulated:

@@ -9,9 +9,9 @@ import optuna
 
 from benchmarks.regret.problems import Problem
 from distopt.api.ask_tell import Search
-from distopt.dimensions import Choice, Integer, Real
 from distopt.optimizers import OPTIMIZERS, Optimizer
-from distopt.space import Space
+from distopt.spaces.dimensions import Choice, Integer, Real
+from distopt.spaces.space import Space
 
 Tuner = Callable[[Problem, int, int], list[float]]
 

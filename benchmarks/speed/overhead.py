@@ -8,7 +8,7 @@ from benchmarks.pages import markdown_table
 from benchmarks.regret.tuners import PEERS
 from benchmarks.speed import ray_tune
 from benchmarks.speed.peers import CORES
-from distopt.engine.ray_cluster import local_cluster
+from distopt.engine.pools.ray_cluster import local_cluster
 from distopt.optimizers import Optimizer
 
 SPACE = {name: distopt.Real(-5, 5) for name in "abcde"}

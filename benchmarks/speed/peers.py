@@ -12,13 +12,13 @@ import pandas as pd
 from joblib import Parallel, delayed
 from sklearn.base import BaseEstimator, RegressorMixin
 
-from distopt.api.settings import Settings
-from distopt.api.tune_job import study_of
-from distopt.cache import Shelf
+from distopt.cache import CacheScope
 from distopt.evaluation.study import CrossValidation, Study
 from distopt.models import FAMILIES
 from distopt.models.catalogue import FAST_FAMILIES
-from distopt.space import Params, Space
+from distopt.spaces.space import Params, Space
+from distopt.tuning.job import study_of
+from distopt.tuning.settings import Settings
 
 CORES = 2
 FOLDS = 5
@@ -29,8 +29,8 @@ MOST_QUERIES = 4_000
 
 
 @cache
-def study_at(path: Path) -> tuple[Study, Shelf]:
-    return study_of(path, Settings.of({"test_size": 0.2})), Shelf()
+def study_at(path: Path) -> tuple[Study, CacheScope]:
+    return study_of(path, Settings.of({"test_size": 0.2})), CacheScope()
 
 
 @dataclass
@@ -49,17 +49,17 @@ class Problem:
         return float(np.mean([self.fold_loss(params, fold) for fold in range(FOLDS)]))
 
     def fold_loss(self, params: Params, fold: int) -> float:
-        study, shelf = study_at(self.path)
+        study, cache = study_at(self.path)
         if not self.by_scikit_learn:
-            return CrossValidation(study, 0, self.family).score(params, fold, shelf)["loss"]
-        rows = study.fold(0, fold, shelf)
+            return CrossValidation(study, 0, self.family).score(params, fold, cache)["loss"]
+        rows = study.fold(0, fold, cache)
         with warnings.catch_warnings(action="ignore"):
             predicted = (
                 study.estimator(self.family, params)
                 .to_sklearn(rows.X, rows.y)
                 .predict(rows.X_valid)
             )
-        return float(np.sqrt(np.mean((predicted - study.fold_truth(0, fold, shelf).y) ** 2)))
+        return float(np.sqrt(np.mean((predicted - study.fold_targets(0, fold, cache).y) ** 2)))
 
     def uniform(self, count: int) -> list[Params]:
         """A Latin hypercube, which stands for uniform draws with less noise."""
@@ -69,8 +69,8 @@ class Problem:
 
     def trial_seconds(self, params: Params) -> float:
         """From one fold; on a large table, from some of the members and validation rows."""
-        study, shelf = study_at(self.path)
-        rows = study.fold(0, 0, shelf)
+        study, cache = study_at(self.path)
+        rows = study.fold(0, 0, cache)
         members = min(params["n_estimators"], max(FEWEST_MEMBERS, ROWS_PER_MEMBER // len(rows.y)))
         queries = rows.X_valid[:MOST_QUERIES]
 

@@ -11,7 +11,7 @@ from benchmarks.regret.tuners import PEERS
 from benchmarks.speed import ray_tune
 from benchmarks.speed.peers import CORES, FOLDS, AsEstimator, Problem
 from benchmarks.speed.tables import as_file
-from distopt.engine.ray_cluster import local_cluster
+from distopt.engine.pools.ray_cluster import local_cluster
 from distopt.models.catalogue import FAST_FAMILIES
 
 TRIALS, BUDGET = 20, 200

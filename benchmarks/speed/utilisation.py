@@ -12,12 +12,12 @@ import distopt
 from benchmarks.pages import markdown_table
 from benchmarks.speed import ray_tune
 from benchmarks.speed.process import scratch
-from distopt.engine.job import Job, Search, Searches
-from distopt.engine.placement import open_pool
-from distopt.engine.plan import Plan
-from distopt.engine.ray_cluster import local_cluster
-from distopt.engine.scheduler import run_jobs
-from distopt.space import Space
+from distopt.engine.pools.placement import open_pool
+from distopt.engine.pools.ray_cluster import local_cluster
+from distopt.engine.schedule.job import Job, Searches, SearchSpec
+from distopt.engine.schedule.scheduler import run_jobs
+from distopt.engine.search.plan import Plan
+from distopt.spaces.space import Space
 
 ACTORS = 32
 SPACE = {name: distopt.Real(-5, 5) for name in "abc"}
@@ -36,7 +36,7 @@ class Sleeper:
     log: Path
     n_folds: int
 
-    def score(self, params: dict, fold: int, shelf: object) -> dict[str, float]:
+    def score(self, params: dict, fold: int, cache: object) -> dict[str, float]:
         started = time.time()
         time.sleep(random.Random(f"{params}{fold}").uniform(0.1, 0.9))
         with self.log.open("a") as log:
@@ -57,7 +57,9 @@ def measure(case: str) -> dict:
         sleeper = Sleeper(folder / "log", folds)
 
         def job(seed: int) -> Job[None]:
-            yield Searches([Search(Plan("search", Space(SPACE), optimizer, trials, seed), sleeper)])
+            yield Searches(
+                [SearchSpec(Plan("search", Space(SPACE), optimizer, trials, seed), sleeper)]
+            )
 
         if optimizer:
             run_jobs([job(seed) for seed in range(searches)], open_pool(ACTORS))

@@ -4,15 +4,15 @@ from collections.abc import Iterable
 
 from threadpoolctl import ThreadpoolController
 
-from distopt.api.seeds import RandomState, seed_from
-from distopt.engine.coordinator import Coordinator
-from distopt.engine.island import Island
-from distopt.engine.plan import Plan
-from distopt.engine.trial import Candidate, Outcome, Trial
+from distopt.engine.search.coordinator import Coordinator
+from distopt.engine.search.island import Island
+from distopt.engine.search.plan import Plan
+from distopt.engine.search.trial import Candidate, Outcome, Trial
 from distopt.errors import InputError
 from distopt.optimizers import as_optimizer
 from distopt.optimizers.base import Optimizer
-from distopt.space import Params, Space, SpaceLike
+from distopt.spaces.space import Params, Space, SpaceLike
+from distopt.tuning.seeds import RandomState, seed_from
 
 
 class Search:
@@ -68,8 +68,8 @@ class Search:
             briefing = self._coordinator.brief(generation, island, heard=max(0, generation - 1))
             with self._threads.limit(limits=1):
                 moves = self._islands[island].propose(briefing)
-            for batch in self._coordinator.receive(generation, island, moves):
-                candidates += batch.candidates
+            for proposal in self._coordinator.receive(generation, island, moves):
+                candidates += proposal.candidates
         self._untold |= {candidate.number: candidate for candidate in candidates}
         return candidates
 

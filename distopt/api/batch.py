@@ -7,17 +7,17 @@ from typing import Any
 
 import pandas as pd
 
-from distopt.api.roster import Sources, Table, roster
-from distopt.api.tune_job import tune_job
-from distopt.engine.job import Job
-from distopt.engine.placement import Jobs, open_pool
-from distopt.engine.scheduler import run_jobs
+from distopt.engine.pools.placement import Jobs, open_pool
+from distopt.engine.schedule.job import Job
+from distopt.engine.schedule.scheduler import run_jobs
 from distopt.errors import DistoptError
 from distopt.progress import Progress, progress_display
 from distopt.results import layout
 from distopt.results.run import Run, load, score_columns
 from distopt.storage import Folder, Location
 from distopt.tables import csv_bytes
+from distopt.tuning.batch_tables import BatchTable, Sources, list_tables
+from distopt.tuning.job import tune_job
 
 
 @dataclass(frozen=True)
@@ -43,11 +43,11 @@ def batch(
     `tables` is a folder, a TOML manifest, a list of files, or a dict from names to files and
     DataFrames. Without `out`, all runs are held in memory.
     """
-    return run_batch(roster(tables, options), out, overwrite, n_jobs, address, progress)
+    return run_batch(list_tables(tables, options), out, overwrite, n_jobs, address, progress)
 
 
 def run_batch(
-    tables: list[Table],
+    tables: list[BatchTable],
     out: Location | None,
     overwrite: bool,
     n_jobs: Jobs,
@@ -87,7 +87,7 @@ def _leaderboard(rows: list[dict[str, Any]]) -> pd.DataFrame:
 
 
 def _table_job(
-    table: Table, parent: Folder | None, overwrite: bool, tally: "_Tally", runs: "_Runs"
+    table: BatchTable, parent: Folder | None, overwrite: bool, tally: "_Tally", runs: "_Runs"
 ) -> Job[dict[str, Any]]:
     folder, bar = parent and parent / table.name, _TableBar(tally.display, table.name)
     try:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from distopt.arrays import Floats
-from distopt.engine.trial import Trial
+from distopt.engine.search.trial import Trial
 
 
 def metrics_of(trials: Sequence[Trial]) -> list[str]:

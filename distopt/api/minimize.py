@@ -8,15 +8,15 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from distopt.api.one_search import Callback, Controls, run_search
-from distopt.api.seeds import RandomState
-from distopt.api.trial_table import trial_columns
-from distopt.cache import Shelf
-from distopt.engine.journal import stable
-from distopt.engine.placement import Jobs
+from distopt.cache import CacheScope
+from distopt.engine.pools.placement import Jobs
+from distopt.engine.search.journal import stable
+from distopt.engine.search.trial_table import trial_columns
 from distopt.errors import InputError
 from distopt.optimizers.base import Optimizer
-from distopt.space import Params, Space, SpaceLike
+from distopt.spaces.space import Params, Space, SpaceLike
 from distopt.storage import Location
+from distopt.tuning.seeds import RandomState
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class _Function:
     function: Callable[[Params], float]
     n_folds = 1
 
-    def score(self, params: Params, fold: int, shelf: Shelf) -> dict[str, float]:
+    def score(self, params: Params, fold: int, cache: CacheScope) -> dict[str, float]:
         return {"loss": float(self.function(params))}
 
 

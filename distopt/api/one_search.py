@@ -6,20 +6,20 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
-from distopt.api.seeds import RandomState, seed_from
-from distopt.engine.coordinator import Coordinator
-from distopt.engine.job import Job, Objective, Search, Searches
-from distopt.engine.journal import Journal, stable
-from distopt.engine.placement import Jobs, open_pool
-from distopt.engine.plan import Plan
-from distopt.engine.scheduler import run_jobs
-from distopt.engine.trial import Trial
+from distopt.engine.pools.placement import Jobs, open_pool
+from distopt.engine.schedule.job import Job, Objective, Searches, SearchSpec
+from distopt.engine.schedule.scheduler import run_jobs
+from distopt.engine.search.coordinator import Coordinator
+from distopt.engine.search.journal import Journal, stable
+from distopt.engine.search.plan import Plan
+from distopt.engine.search.trial import Trial
 from distopt.errors import InputError, SearchFailed
 from distopt.optimizers import as_optimizer
 from distopt.optimizers.base import Optimizer
 from distopt.progress import progress_display
-from distopt.space import Params, Space
+from distopt.spaces.space import Params, Space
 from distopt.storage import Folder, Location
+from distopt.tuning.seeds import RandomState, seed_from
 
 Callback = Callable[[Trial], object]
 
@@ -83,7 +83,7 @@ def run_search(
 
     def job() -> Job[Coordinator]:
         with folder.claimed() if folder else contextlib.nullcontext():
-            search = Search(plan, objective, drop_early, controls.trial_timeout, raises)
+            search = SearchSpec(plan, objective, drop_early, controls.trial_timeout, raises)
             found = yield Searches(
                 [search], None, journal(), controls.time_budget, callbacks, watch
             )

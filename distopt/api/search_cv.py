@@ -19,16 +19,16 @@ from sklearn.utils import Tags, get_tags, indexable
 
 from distopt.api.cv_results import cv_results, metrics_of
 from distopt.api.one_search import Callback, Controls, run_search
-from distopt.api.seeds import RandomState
-from distopt.api.trial_table import trial_columns
-from distopt.engine.journal import stable
-from distopt.engine.placement import Jobs
-from distopt.engine.trial import Trial
+from distopt.engine.pools.placement import Jobs
+from distopt.engine.search.journal import stable
+from distopt.engine.search.trial import Trial
+from distopt.engine.search.trial_table import trial_columns
 from distopt.errors import InputError
 from distopt.evaluation.estimator_cv import SINGLE_METRIC, EstimatorCV, SharedWorkCV
 from distopt.optimizers.base import Optimizer
-from distopt.space import Params, Space, SpaceLike
+from distopt.spaces.space import Params, Space, SpaceLike
 from distopt.storage import Location
+from distopt.tuning.seeds import RandomState
 
 DEFAULT_TRIALS = 100
 

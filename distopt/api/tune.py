@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from distopt.api.batch import run_batch
-from distopt.api.roster import one_per_target, with_distinct_names
-from distopt.api.settings import Settings, as_list
-from distopt.api.tune_job import tune_job
-from distopt.engine.placement import Jobs, open_pool
-from distopt.engine.scheduler import run_jobs
+from distopt.engine.pools.placement import Jobs, open_pool
+from distopt.engine.schedule.scheduler import run_jobs
 from distopt.progress import progress_display
 from distopt.results.run import Run
 from distopt.storage import Folder, Location
 from distopt.tables import Source
+from distopt.tuning.batch_tables import one_per_target, with_distinct_names
+from distopt.tuning.job import tune_job
+from distopt.tuning.settings import Settings, as_list
 
 
 def tune(

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from distopt.cli import batch, tune
 from distopt.cli.options import chosen
 from distopt.errors import DistoptError, InputError
-from distopt.remote.order import ON_HEAD, UNFIT_HEAD
+from distopt.remote.job import ON_HEAD, UNFIT_HEAD
 
 if TYPE_CHECKING:
     from distopt.remote.submission import Submission
@@ -84,21 +84,21 @@ def _carry_out(job: str) -> int:
     from distopt.remote.head import move_in
 
     try:
-        order = move_in(job)
+        spec = move_in(job)
     except DistoptError as error:
         _say(f"distopt: {error}")
         return UNFIT_HEAD
-    arguments = argparse.Namespace(**order.options, address=os.environ["RAY_ADDRESS"])
-    return _SUBMITTABLE[order.command].run(arguments)
+    arguments = argparse.Namespace(**spec.options, address=os.environ["RAY_ADDRESS"])
+    return _SUBMITTABLE[spec.command].run(arguments)
 
 
 def _check_settings(arguments: argparse.Namespace) -> None:
     """A mistake need not travel to the cluster to be found."""
-    from distopt.api.roster import roster
     from distopt.storage import is_remote
+    from distopt.tuning.batch_tables import list_tables
 
     local = [source for source in getattr(arguments, "tables", []) if not is_remote(source)]
-    roster(local or {"": ""}, chosen(arguments, *_OUR_OPTIONS, *_NOT_SETTINGS))
+    list_tables(local or {"": ""}, chosen(arguments, *_OUR_OPTIONS, *_NOT_SETTINGS))
 
 
 def _see_through(job: "Submission", url: str, out: str) -> int:

@@ -13,10 +13,10 @@ from sklearn.utils import _safe_indexing, get_tags
 from sklearn.utils.validation import check_X_y
 
 from distopt.arrays import Floats, Ints
-from distopt.cache import Shelf
+from distopt.cache import CacheScope
 from distopt.errors import InputError
 from distopt.models.family import Fold, Regressor
-from distopt.space import Params
+from distopt.spaces.space import Params
 
 SINGLE_METRIC = "score"
 
@@ -49,7 +49,7 @@ class EstimatorCV:
         ]
         return estimator.set_params(**dict.fromkeys(unseeded, self.seed))
 
-    def score(self, params: Params, fold: int, shelf: Shelf) -> dict[str, float]:
+    def score(self, params: Params, fold: int, cache: CacheScope) -> dict[str, float]:
         train, test = self.splits[fold]
         started = time.perf_counter()
         estimator = self.configured(params)
@@ -110,15 +110,15 @@ class SharedWorkCV(EstimatorCV):
             and set(plain.fit_params) <= {f"{prefix}sample_weight"}
         )
 
-    def score(self, params: Params, fold: int, shelf: Shelf) -> dict[str, float]:
+    def score(self, params: Params, fold: int, cache: CacheScope) -> dict[str, float]:
         started = time.perf_counter()
         prefix = _last_step(self.estimator)[0]
-        kind, settings = shelf.get(("settings",), self._last_settings)
+        kind, settings = cache.get(("settings",), self._last_settings)
         estimator = kind(**settings | {name.removeprefix(prefix): v for name, v in params.items()})
-        prepared = shelf.get((fold,), lambda: self._prepare(fold, shelf.within(fold, "model")))
+        prepared = cache.get((fold,), lambda: self._prepare(fold, cache.within(fold, "model")))
         answers = _Answers(estimator.predict_fold(prepared))
         test = self.splits[fold][1]
-        y = shelf.get((fold, "y"), lambda: np.asarray(_safe_indexing(self.y, test), float))
+        y = cache.get((fold, "y"), lambda: np.asarray(_safe_indexing(self.y, test), float))
         with config_context(skip_parameter_validation=True):
             return self._assess(answers, (prepared.X_valid, y), test, time.perf_counter() - started)
 
@@ -126,7 +126,7 @@ class SharedWorkCV(EstimatorCV):
         last = _last_step(self.configured({}))[1]
         return type(last), last.get_params(deep=False)
 
-    def _prepare(self, fold: int, shelf: Shelf) -> Fold:
+    def _prepare(self, fold: int, cache: CacheScope) -> Fold:
         train, test = self.splits[fold]
         (X, y), (X_valid, y_valid) = self._rows(train, train), self._rows(test, train)
         estimator = self.configured({})
@@ -141,7 +141,7 @@ class SharedWorkCV(EstimatorCV):
             y.astype(float),
             None if weights is None else np.asarray(weights, float),
             X_valid,
-            shelf,
+            cache,
         )
 
 

@@ -14,20 +14,20 @@ DEVIANCE_FLOOR = 1e-6
 
 
 @dataclass(frozen=True)
-class Truth:
+class Targets:
     y: Floats
     weights: Floats | None
     variance: float
     """Of the whole set that these rows are a fold of, since a small fold's own is mostly noise."""
 
     @classmethod
-    def of(cls, y: Floats, weights: Floats | None) -> "Truth":
+    def of(cls, y: Floats, weights: Floats | None) -> "Targets":
         centre = np.average(y, weights=weights)
         return cls(y, weights, float(np.average((y - centre) ** 2, weights=weights)))
 
-    def part(self, rows: Ints) -> "Truth":
+    def part(self, rows: Ints) -> "Targets":
         weights = None if self.weights is None else self.weights[rows]
-        return Truth(self.y[rows], weights, self.variance)
+        return Targets(self.y[rows], weights, self.variance)
 
     def mean(self, errors: Floats) -> Any:
         if self.weights is None:
@@ -38,38 +38,38 @@ class Truth:
 @dataclass(frozen=True)
 class Metric:
     label: str
-    loss: Callable[[Truth, Floats], Any]
+    loss: Callable[[Targets, Floats], Any]
     needs: str = ""
     defined: Callable[[Floats], Any] = lambda y: True
     from_loss: Callable[[float], float] = lambda loss: loss
 
 
-def _squared_error(truth: Truth, predicted: Floats) -> Any:
-    return truth.mean((predicted - truth.y) ** 2)
+def _squared_error(targets: Targets, predicted: Floats) -> Any:
+    return targets.mean((predicted - targets.y) ** 2)
 
 
-def _deviance(truth: Truth, predicted: Floats) -> Any:
+def _deviance(targets: Targets, predicted: Floats) -> Any:
     """Tweedie's, of power 1.5."""
-    root = np.sqrt(np.maximum(predicted, DEVIANCE_FLOOR * np.sqrt(truth.variance)))
-    return truth.mean(4 * (np.sqrt(truth.y) - root) ** 2 / root)
+    root = np.sqrt(np.maximum(predicted, DEVIANCE_FLOOR * np.sqrt(targets.variance)))
+    return targets.mean(4 * (np.sqrt(targets.y) - root) ** 2 / root)
 
 
 METRICS = {
     "r2": Metric(
         "R²",
-        lambda truth, predicted: _squared_error(truth, predicted) / truth.variance,
+        lambda targets, predicted: _squared_error(targets, predicted) / targets.variance,
         from_loss=lambda loss: 1 - loss,
     ),
-    "rmse": Metric("RMSE", lambda truth, predicted: np.sqrt(_squared_error(truth, predicted))),
-    "mae": Metric("MAE", lambda truth, predicted: truth.mean(np.abs(predicted - truth.y))),
+    "rmse": Metric("RMSE", lambda targets, predicted: np.sqrt(_squared_error(targets, predicted))),
+    "mae": Metric("MAE", lambda targets, predicted: targets.mean(np.abs(predicted - targets.y))),
     "mape": Metric(
         "MAPE (%)",
-        lambda truth, predicted: 100 * truth.mean(np.abs(predicted / truth.y - 1)),
+        lambda targets, predicted: 100 * targets.mean(np.abs(predicted / targets.y - 1)),
         needs="a target with no zeros",
         defined=np.all,
     ),
     "max_error": Metric(
-        "Largest error", lambda truth, predicted: np.abs(predicted - truth.y).max(axis=-1)
+        "Largest error", lambda targets, predicted: np.abs(predicted - targets.y).max(axis=-1)
     ),
     "tweedie_deviance": Metric(
         "Tweedie deviance",
@@ -96,9 +96,9 @@ def metric_name(given: object) -> str:
     return name
 
 
-def measure(truth: Truth, predicted: Floats, names: list[str]) -> dict[str, float]:
+def measure(targets: Targets, predicted: Floats, names: list[str]) -> dict[str, float]:
     with np.errstate(all="ignore"):
         return {
-            name: METRICS[name].from_loss(float(METRICS[name].loss(truth, predicted)))
+            name: METRICS[name].from_loss(float(METRICS[name].loss(targets, predicted)))
             for name in names
         }

@@ -23,7 +23,7 @@ class Split(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Scope:
+class OuterSplit:
     """The rows that one round of searching may use, and the rows on which it is then tested."""
 
     train: Ints
@@ -31,7 +31,7 @@ class Scope:
     folds: list[Split]
 
 
-def plan_scopes(
+def plan_splits(
     data: Dataset,
     *,
     folds: int,
@@ -39,8 +39,8 @@ def plan_scopes(
     test_size: float | None,
     nested: bool | None,
     seed: int,
-) -> list[Scope]:
-    """The scope that picks the delivered model, then one per outer fold if the test is nested."""
+) -> list[OuterSplit]:
+    """The outer split that picks the delivered model, then one per outer fold if the test is nested."""
     splitter = _Splitter(data, np.random.default_rng(seed))
     everything = np.arange(len(data.y))
     if nested is None:
@@ -52,7 +52,9 @@ def plan_scopes(
     else:
         splits = [splitter.hold_out(everything, test_size or DEFAULT_TEST_SIZE)]
     return [
-        Scope(train, test, [fold for _ in range(repeats) for fold in splitter.folds(train, folds)])
+        OuterSplit(
+            train, test, [fold for _ in range(repeats) for fold in splitter.folds(train, folds)]
+        )
         for train, test in splits
     ]
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from distopt.arrays import Floats, Ints, rows_of
-from distopt.cache import Shelf
+from distopt.cache import CacheScope
 from distopt.errors import InputError
-from distopt.evaluation.metrics import METRICS, Truth
-from distopt.evaluation.splits import Scope, Split
+from distopt.evaluation.metrics import METRICS, Targets
+from distopt.evaluation.splits import OuterSplit, Split
 from distopt.evaluation.table_model import TableModel, as_rate
 from distopt.models.catalogue import find_family
 from distopt.models.family import Fold, Regressor, Shape
-from distopt.space import Params
+from distopt.spaces.space import Params
 from distopt.tables import Dataset, Preprocessor
 
 RESOLUTION = 1e-9
@@ -22,7 +22,7 @@ RESOLUTION = 1e-9
 @dataclass(frozen=True)
 class Study:
     data: Dataset
-    scopes: list[Scope]
+    outer_splits: list[OuterSplit]
     metric: str
     seed: int
     ensemble: str | None = None
@@ -30,7 +30,7 @@ class Study:
     def __post_init__(self) -> None:
         if self.metric not in self.metrics:
             raise InputError(f"the metric {self.metric} needs {METRICS[self.metric].needs}")
-        if any(np.ptp(self.data.y[scope.train]) == 0 for scope in self.scopes):
+        if any(np.ptp(self.data.y[outer.train]) == 0 for outer in self.outer_splits):
             raise InputError(
                 f"the target {self.data.schema.target!r} is constant once test rows are set aside"
             )
@@ -41,46 +41,46 @@ class Study:
 
     @property
     def nested(self) -> bool:
-        return len(self.scopes) > 1
+        return len(self.outer_splits) > 1
 
-    def shape(self, scope: int) -> Shape:
-        rows = self.scopes[scope].train
+    def shape(self, outer: int) -> Shape:
+        rows = self.outer_splits[outer].train
         preprocessor = Preprocessor.fit(self.data.schema, self.data.X[rows])
         return Shape(
-            rows=min(len(fold.train) for fold in self.scopes[scope].folds),
+            rows=min(len(fold.train) for fold in self.outer_splits[outer].folds),
             columns=len(preprocessor.names),
             indicators=preprocessor.indicators,
             target_sign=int(np.sign(self.data.y.min())),
         )
 
-    def resolution(self, scope: int) -> float:
-        truth = self.truth(self.scopes[scope].train)
-        mean = np.full(len(truth.y), truth.mean(truth.y))
-        return RESOLUTION * float(METRICS[self.metric].loss(truth, mean))
+    def resolution(self, outer: int) -> float:
+        targets = self.targets(self.outer_splits[outer].train)
+        mean = np.full(len(targets.y), targets.mean(targets.y))
+        return RESOLUTION * float(METRICS[self.metric].loss(targets, mean))
 
-    def truth(self, rows: Ints) -> Truth:
-        return Truth.of(self.data.y[rows], rows_of(self.data.weights, rows))
+    def targets(self, rows: Ints) -> Targets:
+        return Targets.of(self.data.y[rows], rows_of(self.data.weights, rows))
 
-    def fold_truth(self, scope: int, fold: int, shelf: Shelf) -> Truth:
-        def build() -> Truth:
-            variance = shelf.get(
-                (scope, "variance"), lambda: self.truth(self.scopes[scope].train).variance
+    def fold_targets(self, outer: int, fold: int, cache: CacheScope) -> Targets:
+        def build() -> Targets:
+            variance = cache.get(
+                (outer, "variance"), lambda: self.targets(self.outer_splits[outer].train).variance
             )
-            rows = self.scopes[scope].folds[fold].valid
-            return Truth(self.data.y[rows], rows_of(self.data.weights, rows), variance)
+            rows = self.outer_splits[outer].folds[fold].valid
+            return Targets(self.data.y[rows], rows_of(self.data.weights, rows), variance)
 
-        return shelf.get((scope, fold, "truth"), build)
+        return cache.get((outer, fold, "targets"), build)
 
     def estimator(self, family: str, params: Params) -> Regressor:
         return find_family(family, self.ensemble).estimator(**params, random_state=self.seed)
 
-    def fold(self, scope: int, fold: int, shelf: Shelf) -> Fold:
-        split = self.scopes[scope].folds[fold]
-        return shelf.get(
-            (scope, fold), lambda: self.prepare(split, shelf.within(scope, fold, "model"))
+    def fold(self, outer: int, fold: int, cache: CacheScope) -> Fold:
+        split = self.outer_splits[outer].folds[fold]
+        return cache.get(
+            (outer, fold), lambda: self.prepare(split, cache.within(outer, fold, "model"))
         )
 
-    def prepare(self, split: Split, shelf: Shelf) -> Fold:
+    def prepare(self, split: Split, cache: CacheScope) -> Fold:
         """Imputes, encodes and scales both sides by what the training side alone shows."""
         data, train = self.data, split.train
         X = data.X[train]
@@ -93,7 +93,7 @@ class Study:
             y,
             weights,
             preprocessor.transform(data.X[split.valid]),
-            shelf,
+            cache,
         )
 
     def in_target_units(self, rates: Floats, rows: Ints) -> Floats:
@@ -112,23 +112,23 @@ class CrossValidation:
     """The objective of one family's search."""
 
     study: Study
-    scope: int
+    outer: int
     family: str
 
     @property
     def n_folds(self) -> int:
-        return len(self.study.scopes[self.scope].folds)
+        return len(self.study.outer_splits[self.outer].folds)
 
-    def predict(self, params: Params, fold: int, shelf: Shelf) -> Floats:
+    def predict(self, params: Params, fold: int, cache: CacheScope) -> Floats:
         study = self.study
         rates = study.estimator(self.family, params).predict_fold(
-            study.fold(self.scope, fold, shelf)
+            study.fold(self.outer, fold, cache)
         )
-        return study.in_target_units(rates, study.scopes[self.scope].folds[fold].valid)
+        return study.in_target_units(rates, study.outer_splits[self.outer].folds[fold].valid)
 
-    def score(self, params: Params, fold: int, shelf: Shelf) -> dict[str, float]:
-        truth = self.study.fold_truth(self.scope, fold, shelf)
+    def score(self, params: Params, fold: int, cache: CacheScope) -> dict[str, float]:
+        targets = self.study.fold_targets(self.outer, fold, cache)
         # A wild candidate may overflow; its loss then says so.
         with np.errstate(all="ignore"):
-            loss = METRICS[self.study.metric].loss(truth, self.predict(params, fold, shelf))
+            loss = METRICS[self.study.metric].loss(targets, self.predict(params, fold, cache))
         return {"loss": float(loss)}

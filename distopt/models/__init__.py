@@ -1,13 +1,13 @@
 """The model families. A new one is a file, and a line in `FAMILIES`."""
 
 from distopt.models.ard import ARD, BaggedARD
+from distopt.models.base.spaces import EXTRAS
 from distopt.models.boosting import BOOSTING, BoostedTrees
 from distopt.models.family import Family
 from distopt.models.gpr import GPR, GaussianProcess
 from distopt.models.knn import KNN, BaggedKNN
 from distopt.models.linear import LINEAR, BaggedLinear
 from distopt.models.poly import POLY, BaggedPolynomial
-from distopt.models.spaces import EXTRAS
 from distopt.models.svr import SVR, SupportVectors
 from distopt.models.tree import TREE, BaggedTrees
 from distopt.models.tweedie import TWEEDIE, BaggedTweedie

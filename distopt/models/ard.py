@@ -10,15 +10,15 @@ from sklearn.linear_model import ARDRegression
 from sklearn.preprocessing import StandardScaler
 
 from distopt.arrays import Floats
-from distopt.dimensions import Choice, Dimension
-from distopt.models import spaces
-from distopt.models.bootstrap import Bootstrap
-from distopt.models.design import Design
-from distopt.models.evidence import Priors, maximise_evidence
+from distopt.models.base import spaces
+from distopt.models.base.bootstrap import Bootstrap
+from distopt.models.base.on_terms import BaggedOnTerms, TermsModel, cached_members
+from distopt.models.base.rules import NOT_NEGATIVE, Rule
 from distopt.models.family import Family, Fold, Shape
-from distopt.models.on_terms import BaggedOnTerms, TermsModel, cached_members
-from distopt.models.rules import NOT_NEGATIVE, Rule
-from distopt.space import Params
+from distopt.models.kernels.design import Design
+from distopt.models.kernels.evidence import Priors, maximise_evidence
+from distopt.spaces.dimensions import Choice, Dimension
+from distopt.spaces.space import Params
 
 MAX_COLUMNS = 600
 SEARCH_LIMITS = spaces.TermLimits(most=70, work=4e8, on_long_tables=70)

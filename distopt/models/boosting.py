@@ -5,13 +5,13 @@ from typing import Any, ClassVar
 
 from sklearn.ensemble import HistGradientBoostingRegressor
 
-from distopt.dimensions import Choice, Dimension
 from distopt.errors import InputError
-from distopt.models import spaces
+from distopt.models.base import spaces
+from distopt.models.base.rules import COUNT, NOT_NEGATIVE, Rule, is_number, is_whole, one_of
 from distopt.models.family import Family, Fold, Shape
-from distopt.models.rules import COUNT, NOT_NEGATIVE, Rule, is_number, is_whole, one_of
 from distopt.models.wrapped import POSITIVE, Wrapped, fit_quietly
-from distopt.space import Params
+from distopt.spaces.dimensions import Choice, Dimension
+from distopt.spaces.space import Params
 
 STAGES = (25, 50, 100, 200, 400, 800)
 """Numbers of trees. Each is twice the last, so all of them together cost as much as the last."""
@@ -93,7 +93,7 @@ class BoostedTrees(Wrapped):
                 regressor = copy.deepcopy(self._stage(fold, trees // 2).regressor)
             return _Stage(fit_quietly(regressor.set_params(max_iter=trees, warm_start=True), fold))
 
-        return fold.shelf.get(("stage", self._key(max_iter=trees)), grow)
+        return fold.cache.get(("stage", self._key(max_iter=trees)), grow)
 
 
 class _Stage:

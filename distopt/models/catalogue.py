@@ -5,7 +5,7 @@ docs/accuracy.md has the measurements behind both.
 
 from distopt.errors import InputError
 from distopt.models import FAMILIES
-from distopt.models.ensembles import FORMS, in_form
+from distopt.models.base.ensembles import FORMS, in_form
 from distopt.models.family import Family, Shape
 
 FAST_FAMILIES = ("knn", "poly", "tweedie", "ard", "linear")

@@ -8,9 +8,9 @@ from typing import Any, Self, TypeAlias
 from sklearn.base import BaseEstimator, RegressorMixin
 
 from distopt.arrays import Floats
-from distopt.cache import Shelf
-from distopt.dimensions import Dimension
-from distopt.space import Params
+from distopt.cache import CacheScope
+from distopt.spaces.dimensions import Dimension
+from distopt.spaces.space import Params
 
 DEFAULT_TRIALS = 200
 
@@ -26,7 +26,7 @@ class Fold:
     y: Floats
     weights: Floats | None
     X_valid: Floats
-    shelf: Shelf = field(default_factory=Shelf)
+    cache: CacheScope = field(default_factory=CacheScope)
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,13 @@ from sklearn.gaussian_process.kernels import Matern
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.preprocessing import PowerTransformer
 
-from distopt.dimensions import Choice, Dimension
-from distopt.models import spaces
+from distopt.models.base import spaces
+from distopt.models.base.rules import Rule, one_of
 from distopt.models.family import Family, Fold, Shape
-from distopt.models.marginal_likelihood import fit_covariance
-from distopt.models.rules import Rule, one_of
+from distopt.models.kernels.marginal_likelihood import fit_covariance
 from distopt.models.wrapped import POSITIVE, Wrapped, require_rows
-from distopt.space import Params
+from distopt.spaces.dimensions import Choice, Dimension
+from distopt.spaces.space import Params
 
 MAX_ROWS = 5_000
 SMOOTHNESS = {"matern32": 1.5, "matern52": 2.5, "rbf": math.inf}
@@ -51,7 +51,7 @@ class GaussianProcess(Wrapped):
 
     def _sklearn_parts(self, fold: Fold) -> tuple[Any, Any]:
         nu = SMOOTHNESS[self.kernel]
-        found = fold.shelf.get(
+        found = fold.cache.get(
             ("covariance", nu), lambda: fit_covariance(fold.X, fold.y, fold.weights, nu)
         )
         warp = PowerTransformer(standardize=False)

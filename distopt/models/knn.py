@@ -8,17 +8,17 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.preprocessing import FunctionTransformer
 
 from distopt.arrays import Floats
-from distopt.dimensions import Choice, Dimension, Integer
 from distopt.errors import InputError
-from distopt.models import spaces
-from distopt.models.bagged import Bagged
-from distopt.models.bootstrap import Bootstrap, share_of
-from distopt.models.column_scales import learn_scales
+from distopt.models.base import spaces
+from distopt.models.base.bagged import Bagged
+from distopt.models.base.bootstrap import Bootstrap, share_of
+from distopt.models.base.rules import COUNT, FLAG, Rule, is_number, one_of
 from distopt.models.family import Family, Fold, NotApplicable, Shape, State
-from distopt.models.neighbour_model import NeighbourModel, Vote
-from distopt.models.neighbours import MAX_ROWS
-from distopt.models.rules import COUNT, FLAG, Rule, is_number, one_of
-from distopt.space import Params
+from distopt.models.kernels.column_scales import learn_scales
+from distopt.models.kernels.neighbour_model import NeighbourModel, Vote
+from distopt.models.kernels.neighbours import MAX_ROWS
+from distopt.spaces.dimensions import Choice, Dimension, Integer
+from distopt.spaces.space import Params
 
 MOST_NEIGHBOURS = 50
 LISTED_ROWS = 600_000
@@ -80,12 +80,12 @@ class BaggedKNN(Bagged[NeighbourModel]):
         return NeighbourModel(
             self._vote,
             fold.X,
-            fold.shelf.get(("writable y", self.log_target), lambda: fold.y.astype(np.float64)),
+            fold.cache.get(("writable y", self.log_target), lambda: fold.y.astype(np.float64)),
             self._scales(fold),
             counts,
             bootstrap.draws,
             masks[: self.n_estimators],
-            fold.shelf,
+            fold.cache,
             [(block, bootstrap.draws, self.log_target) for block in bootstrap.blocks],
         )
 
@@ -93,7 +93,7 @@ class BaggedKNN(Bagged[NeighbourModel]):
         if not self.learn_scales:
             return np.ones(fold.X.shape[1])
         key = ("column scales", self.log_target)
-        return fold.shelf.get(key, lambda: learn_scales(fold.X, fold.y, fold.weights))
+        return fold.cache.get(key, lambda: learn_scales(fold.X, fold.y, fold.weights))
 
     def _load(self, state: State) -> NeighbourModel:
         return NeighbourModel.load(self._vote, state)

@@ -4,14 +4,14 @@ from typing import Any
 
 from sklearn.linear_model import LinearRegression
 
-from distopt.dimensions import Choice, Dimension
-from distopt.models import spaces
-from distopt.models.bootstrap import Bootstrap
-from distopt.models.design import Design
+from distopt.models.base import spaces
+from distopt.models.base.bootstrap import Bootstrap
+from distopt.models.base.on_terms import BaggedOnTerms, TermsModel
+from distopt.models.base.terms import MAX_TERMS
 from distopt.models.family import Family, Fold, Shape
-from distopt.models.on_terms import BaggedOnTerms, TermsModel
-from distopt.models.terms import MAX_TERMS
-from distopt.space import Params
+from distopt.models.kernels.design import Design
+from distopt.spaces.dimensions import Choice, Dimension
+from distopt.spaces.space import Params
 
 
 class BaggedLinear(BaggedOnTerms):

@@ -4,15 +4,15 @@ from typing import Any, ClassVar
 
 from sklearn.linear_model import LinearRegression, Ridge
 
-from distopt.dimensions import Choice, Dimension
-from distopt.models import spaces
-from distopt.models.bootstrap import Bootstrap
-from distopt.models.design import Design
+from distopt.models.base import spaces
+from distopt.models.base.bootstrap import Bootstrap
+from distopt.models.base.on_terms import BaggedOnTerms, TermsModel
+from distopt.models.base.rules import NOT_NEGATIVE, Rule
+from distopt.models.base.terms import MAX_TERMS
 from distopt.models.family import Family, Fold, Shape
-from distopt.models.on_terms import BaggedOnTerms, TermsModel
-from distopt.models.rules import NOT_NEGATIVE, Rule
-from distopt.models.terms import MAX_TERMS
-from distopt.space import Params
+from distopt.models.kernels.design import Design
+from distopt.spaces.dimensions import Choice, Dimension
+from distopt.spaces.space import Params
 
 SEARCH_LIMITS = spaces.TermLimits(most=230, work=4e8, on_long_tables=70)
 FEW_ROWS = 150

@@ -4,12 +4,12 @@ from typing import Any, ClassVar
 
 from sklearn.svm import SVR as LibSVR
 
-from distopt.dimensions import Dimension, Real
-from distopt.models import spaces
+from distopt.models.base import spaces
+from distopt.models.base.rules import NOT_NEGATIVE, Rule
 from distopt.models.family import Family, Fold, Shape
-from distopt.models.rules import NOT_NEGATIVE, Rule
 from distopt.models.wrapped import POSITIVE, Wrapped, require_rows
-from distopt.space import Params
+from distopt.spaces.dimensions import Dimension, Real
+from distopt.spaces.space import Params
 
 MAX_ROWS = 20_000
 STEPS_PER_ROW = 50

@@ -4,13 +4,13 @@ from typing import Any, ClassVar
 
 from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
 
-from distopt.dimensions import Choice, Dimension
-from distopt.models import spaces
-from distopt.models.bootstrap import share_of
+from distopt.models.base import spaces
+from distopt.models.base.bootstrap import share_of
+from distopt.models.base.rules import COUNT, SHARE, Rule, one_of
 from distopt.models.family import Family, Fold, Shape
-from distopt.models.rules import COUNT, SHARE, Rule, one_of
 from distopt.models.wrapped import Wrapped
-from distopt.space import Params
+from distopt.spaces.dimensions import Choice, Dimension
+from distopt.spaces.space import Params
 
 FORESTS = {"best": RandomForestRegressor, "random": ExtraTreesRegressor}
 MOST_DRAWS = 50_000

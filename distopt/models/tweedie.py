@@ -1,7 +1,7 @@
 """Bagged Tweedie regression: a generalised linear model whose variance is a power of its mean."""
 
 import math
-from functools import cache, partial
+from functools import lru_cache, partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,17 +9,17 @@ from sklearn.compose import TransformedTargetRegressor
 from sklearn.linear_model import TweedieRegressor
 
 from distopt.arrays import Floats
-from distopt.dimensions import Choice, Dimension
 from distopt.errors import InputError
-from distopt.models import spaces
-from distopt.models.bootstrap import Bootstrap
-from distopt.models.design import Design
-from distopt.models.deviance import Problem, fit_members, fit_whole
+from distopt.models.base import spaces
+from distopt.models.base.bootstrap import Bootstrap
+from distopt.models.base.log_target import ceiling_of, followed_by
+from distopt.models.base.on_terms import BaggedOnTerms, TermsModel, cached_members
+from distopt.models.base.rules import FLAG, NOT_NEGATIVE, Rule, is_number
 from distopt.models.family import Family, Fold, Shape
-from distopt.models.log_target import ceiling_of, followed_by
-from distopt.models.on_terms import BaggedOnTerms, TermsModel, cached_members
-from distopt.models.rules import FLAG, NOT_NEGATIVE, Rule, is_number
-from distopt.space import Params
+from distopt.models.kernels.design import Design
+from distopt.models.kernels.deviance import Problem, fit_members, fit_whole
+from distopt.spaces.dimensions import Choice, Dimension
+from distopt.spaces.space import Params
 
 MAX_COLUMNS = 1000
 SEARCH_LIMITS = spaces.TermLimits(most=115, work=1e8, on_long_tables=30)
@@ -74,16 +74,16 @@ class BaggedTweedie(BaggedOnTerms):
         if self.power == 0:
             return self._least_squares(design, bootstrap, self.alpha * bootstrap.draws)
         fold, settings = design.fold, ("tweedie", self.power, self.alpha)
-        mean = fold.shelf.get(("tweedie mean", self.power), lambda: self._checked_mean(fold.y))
+        mean = fold.cache.get(("tweedie mean", self.power), lambda: self._checked_mean(fold.y))
 
-        @cache
+        @lru_cache
         def problem() -> Problem:
             penalties = np.ones(design.matrix.shape[1])
             penalties[0], penalties[1 : design.width] = 0.0, self.alpha
             return Problem(design.matrix, fold.y / mean, float(self.power), penalties)
 
         def fit(block: bytes) -> Floats:
-            start = design.target_shelf.get(settings, lambda: fit_whole(problem(), fold.weights))
+            start = design.target_cache.get(settings, lambda: fit_whole(problem(), fold.weights))
             masks = bootstrap.column_masks(block)
             return fit_members(problem(), start, bootstrap.counts(block), masks)
 

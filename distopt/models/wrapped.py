@@ -15,14 +15,14 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import Pipeline
 
 from distopt.arrays import Floats
-from distopt.cache import Shelf
+from distopt.cache import CacheScope
 from distopt.errors import InputError
-from distopt.models import safe_skops
-from distopt.models.bagged import Bagged
+from distopt.models.base import safe_skops
+from distopt.models.base.bagged import Bagged
+from distopt.models.base.grid import Grid
+from distopt.models.base.log_target import fit_sklearn_on_log, logged
+from distopt.models.base.rules import FLAG, SEED, Rule, check_parameters, is_number, is_whole
 from distopt.models.family import Fold, NotApplicable, Shape, StaleState, State
-from distopt.models.grid import Grid
-from distopt.models.log_target import fit_sklearn_on_log, logged
-from distopt.models.rules import FLAG, SEED, Rule, check_parameters, is_number, is_whole
 
 BLOCK_ROWS = 4096
 """Predicted at a time, since a kernel needs a number for each with every training row."""
@@ -35,7 +35,7 @@ class WrappedModel:
     target: Grid
     regressor: Any
 
-    def predict(self, X: Floats, shelf: Shelf) -> Floats:
+    def predict(self, X: Floats, cache: CacheScope) -> Floats:
         blocks = np.split(X, range(BLOCK_ROWS, len(X), BLOCK_ROWS))
         predictions = [self.regressor.predict(self.inputs.snap(block)) for block in blocks]
         return self.target.undo(np.concatenate(predictions))
@@ -76,7 +76,7 @@ class Wrapped(Bagged[WrappedModel]):
         if not is_whole(self.random_state):
             return predict(fold)
         # A winner's predictions are asked for again, and are far smaller than its model.
-        return fold.shelf.get(("predictions", self._key()), lambda: predict(fold)).copy()
+        return fold.cache.get(("predictions", self._key()), lambda: predict(fold)).copy()
 
     def to_sklearn(self, X: Floats, y: Floats, sample_weight: Floats | None = None) -> Any:
         check_parameters(self, self._rules)
@@ -111,13 +111,13 @@ class Wrapped(Bagged[WrappedModel]):
         return WrappedModel.load(state)
 
     def _on_grids(self, fold: Fold) -> tuple[Grid, Grid, Fold]:
-        """The grids, and the fold on them, whose shelf is for this form of the target alone."""
-        inputs = fold.shelf.get(("input grid",), lambda: Grid.of_inputs(fold.X))
-        X = fold.shelf.get(("inputs on grid",), lambda: inputs.snap(fold.X))
+        """The grids, and the fold on them, whose cache is for this form of the target alone."""
+        inputs = fold.cache.get(("input grid",), lambda: Grid.of_inputs(fold.X))
+        X = fold.cache.get(("inputs on grid",), lambda: inputs.snap(fold.X))
         target = Grid.of_rates(fold.y) if self._has_log_link else Grid.of(fold.y)
         weights = None if fold.weights is None else _about_one(fold.weights)
-        shelf = fold.shelf.within("on grids", self.log_target, self._has_log_link)
-        return inputs, target, Fold(X, target.snap(fold.y), weights, X[:0], shelf)
+        cache = fold.cache.within("on grids", self.log_target, self._has_log_link)
+        return inputs, target, Fold(X, target.snap(fold.y), weights, X[:0], cache)
 
     def _key(self, **changes: Any) -> str:
         """Tells estimators apart by class and parameters; 1 and 1.0 mean different things."""
@@ -158,7 +158,7 @@ def _with_weight(fold: Fold) -> Fold:
     if fold.weights is None or fold.weights.all():
         return fold
     kept = fold.weights > 0
-    return Fold(fold.X[kept], fold.y[kept], fold.weights[kept], fold.X_valid, fold.shelf)
+    return Fold(fold.X[kept], fold.y[kept], fold.weights[kept], fold.X_valid, fold.cache)
 
 
 def _about_one(weights: Floats) -> Floats:

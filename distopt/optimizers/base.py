@@ -8,9 +8,9 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from distopt.arrays import Floats, Ints
-from distopt.cache import Shelf
+from distopt.cache import CacheScope
 from distopt.errors import InputError
-from distopt.space import Space
+from distopt.spaces.space import Space
 
 
 class Scored(NamedTuple):
@@ -62,7 +62,7 @@ class View:
     """The share of the budget spent, t/T."""
     history: Scored
     """The trials heard of, oldest first: the island's own, and others' if `reads_history`."""
-    shelf: Shelf = field(default_factory=Shelf)
+    cache: CacheScope = field(default_factory=CacheScope)
     """For values that depend on a prefix of `history` alone."""
 
 

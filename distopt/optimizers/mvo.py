@@ -9,7 +9,7 @@ import numpy as np
 
 from distopt.arrays import Floats
 from distopt.optimizers.base import Moves, View
-from distopt.optimizers.screening import Screened
+from distopt.optimizers.screening.screened import Screened
 from distopt.optimizers.swarm import Movers, Swarm
 
 

@@ -8,22 +8,22 @@ import sys
 from pathlib import Path
 
 from distopt.errors import DistoptError
-from distopt.remote.order import Order, jobs_folder
-from distopt.remote.parcel import discard_old_jobs
+from distopt.remote.download import discard_old_jobs
+from distopt.remote.job import JobSpec, jobs_folder
 
 
-def move_in(job: str) -> Order:
+def move_in(job: str) -> JobSpec:
     """Copies Ray's working folder to the job's own, and goes where its paths start from."""
-    order, folder = Order.read(Path.cwd()), jobs_folder() / job
-    _check_installed(order.requirements)
+    spec, folder = JobSpec.read(Path.cwd()), jobs_folder() / job
+    _check_installed(spec.requirements)
     try:
         discard_old_jobs()
         shutil.copytree(Path.cwd(), folder)
-        (folder / order.workplace).mkdir(parents=True, exist_ok=True)
-        os.chdir(folder / order.workplace)
+        (folder / spec.workplace).mkdir(parents=True, exist_ok=True)
+        os.chdir(folder / spec.workplace)
     except OSError as error:
         raise DistoptError(f"cannot write to {folder} on the head: {error}") from error
-    return order
+    return spec
 
 
 def _check_installed(requirements: dict[str, str]) -> None:

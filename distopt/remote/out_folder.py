@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from distopt.errors import InputError
-from distopt.remote.parcel import Parcel
+from distopt.remote.download import Download
 from distopt.results import layout
 from distopt.storage import CLAIM, UNFINISHED, Folder
 
@@ -21,9 +21,9 @@ def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def receive(parcel: Parcel, folder: Folder) -> bool:
-    """Writes the runs in `parcel`, if it has any. Everything is checked before the first write."""
-    files = {n: c for n, c in parcel.files.items() if not n.endswith((CLAIM, UNFINISHED))}
+def receive(download: Download, folder: Folder) -> bool:
+    """Writes the runs in `download`, if it has any. All is checked before the first write."""
+    files = {n: c for n, c in download.files.items() if not n.endswith((CLAIM, UNFINISHED))}
     if not files:
         return False
     is_batch = layout.BATCH_MARK in files
@@ -39,7 +39,7 @@ def receive(parcel: Parcel, folder: Folder) -> bool:
         }
         for name in (run + name for run in runs for name in replaced[run]):
             content = folder.read(name)
-            if content != files.get(name) and digest(content) != parcel.found.get(name):
+            if content != files.get(name) and digest(content) != download.found.get(name):
                 raise InputError(
                     f"{folder} holds a run that this job did not start from ({name} differs); "
                     "fetch into a new or empty folder"

@@ -14,9 +14,9 @@ from ray.job_submission import JobDetails, JobStatus
 
 import distopt
 from distopt.errors import DistoptError, InputError
-from distopt.remote import parcel
+from distopt.remote import download
+from distopt.remote.job import ON_HEAD, UNFIT_HEAD
 from distopt.remote.jobs_api import JobsApi
-from distopt.remote.order import ON_HEAD, UNFIT_HEAD
 from distopt.storage import Folder, is_remote
 
 STOP_SECONDS = 20
@@ -34,7 +34,7 @@ class Submission:
 
     @classmethod
     def start(cls, api: JobsApi, command: str, options: dict[str, Any], python: str) -> Self:
-        from distopt.remote.shipment import stage_work
+        from distopt.remote.upload import stage_work
 
         job = f"distopt-{secrets.token_hex(5)}"
         with tempfile.TemporaryDirectory() as stage:
@@ -106,12 +106,12 @@ class Submission:
         never_ran = self._details.driver_node_id is None
         if never_ran or self._details.driver_exit_code in (_COMMAND_NOT_FOUND, UNFIT_HEAD):
             return False
-        return out_folder.receive(parcel.unpack(self._log_of_part), Folder(out))
+        return out_folder.receive(download.unpack(self._log_of_part), Folder(out))
 
     def _log_of_part(self, number: int) -> str:
         courier = f"{self.id}-fetch-{secrets.token_hex(3)}"
         with tempfile.TemporaryDirectory() as stage:
-            line = _shell_line(self._python, parcel.__name__, self.id, str(number))
+            line = _shell_line(self._python, download.__name__, self.id, str(number))
             self._api.start(courier, line, {"py_modules": [_stage_package(stage)]}, {})
         details = self._api.wait(courier)
         if details.status != JobStatus.SUCCEEDED:

@@ -9,11 +9,11 @@ from sklearn.base import clone
 
 from distopt.arrays import Floats, Ints, rows_of
 from distopt.errors import InputError
-from distopt.evaluation.metrics import METRICS, Truth
+from distopt.evaluation.metrics import METRICS, Targets
 from distopt.evaluation.table_model import TableModel
 from distopt.results.run import Run, StoredTable
 from distopt.results.sampling import sample
-from distopt.tables.schema import Column
+from distopt.tables.columns.schema import Column
 from distopt.tables.wording import listed
 
 MOST_FITTED_ROWS = 5_000
@@ -96,14 +96,14 @@ def _permute(run: Run, name: str) -> Importance:
     rows = table.test[sample(len(table.test), most_rows)]
 
     X, rng = table.X[rows], np.random.default_rng(settings["random_state"])
-    variance = Truth.of(table.y, table.weights).variance
-    truth = Truth(table.y[rows], rows_of(table.weights, rows), variance)
+    variance = Targets.of(table.y, table.weights).variance
+    targets = Targets(table.y[rows], rows_of(table.weights, rows), variance)
     exposure = 1.0 if table.exposure is None else table.exposure[rows]
     orders = np.concatenate([rng.permutation(len(rows)) for _ in range(shuffles)])
 
     def losses(copies: Floats) -> Floats:
         predicted = model.predict_encoded(copies).reshape(-1, len(rows)) * exposure
-        return METRICS[settings["scoring"]].loss(truth, predicted)
+        return METRICS[settings["scoring"]].loss(targets, predicted)
 
     def shuffled(place: int) -> Floats:
         copies = np.tile(X, (shuffles, 1))

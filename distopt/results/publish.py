@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from distopt.cache import Shelf
-from distopt.evaluation.forecasts import BASELINES, Forecast
+from distopt.cache import CacheScope
+from distopt.evaluation.predictions import BASELINES, Predictions
+from distopt.evaluation.selection import BLEND, Selection
 from distopt.evaluation.study import Study
-from distopt.evaluation.verdict import BLEND, Verdict
 from distopt.results import archive, layout
 from distopt.results.run import leaderboard_of
-from distopt.space import Params
+from distopt.spaces.space import Params
 from distopt.tables import csv_bytes
 
 Files = dict[str, bytes]
@@ -30,7 +30,7 @@ LIBRARIES = {
 }
 
 
-def final_model(study: Study, shelf: Shelf, family: str, params: Params) -> Files:
+def final_model(study: Study, cache: CacheScope, family: str, params: Params) -> Files:
     """The family's winner, fitted on all rows."""
     model = study.fit(family, params, np.arange(len(study.data.y)))
     return {
@@ -41,24 +41,24 @@ def final_model(study: Study, shelf: Shelf, family: str, params: Params) -> File
 
 def findings(
     study: Study,
-    shelf: Shelf,
-    forecasts: Sequence[Mapping[str, Forecast]],
+    cache: CacheScope,
+    predicted: Sequence[Mapping[str, Predictions]],
     winners: Mapping[str, Params],
     trials: Mapping[str, list[Any]],
     about: Mapping[str, Any],
 ) -> Files:
     """Everything but the models, with the summary last."""
-    verdict = Verdict(study, forecasts, about["settings"]["blend"])
-    summary = _summary(study, verdict, {**winners, BLEND: verdict.shares}, about)
+    selection = Selection(study, predicted, about["settings"]["blend"])
+    summary = _summary(study, selection, {**winners, BLEND: selection.shares}, about)
     calibrations = {
         f"{name}.{field}": value
-        for name in verdict.ranking
-        for field, value in dataclasses.asdict(verdict.calibration(name)).items()
+        for name in selection.ranking
+        for field, value in dataclasses.asdict(selection.calibration(name)).items()
     }
     return {
         layout.DATA: _data(study),
         layout.CALIBRATION: archive.pack(calibrations),
-        layout.PREDICTIONS: csv_bytes(verdict.predictions()),
+        layout.PREDICTIONS: csv_bytes(selection.predictions()),
         layout.TRIALS: csv_bytes(pd.DataFrame(trials)),
         layout.LEADERBOARD: csv_bytes(leaderboard_of(summary)),
         layout.SUMMARY: json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False).encode(),
@@ -66,25 +66,25 @@ def findings(
 
 
 def _summary(
-    study: Study, verdict: Verdict, params: Mapping[str, Params], about: Mapping[str, Any]
+    study: Study, selection: Selection, params: Mapping[str, Params], about: Mapping[str, Any]
 ) -> dict[str, Any]:
-    data, main = study.data, study.scopes[0]
+    data, main = study.data, study.outer_splits[0]
     leaderboard = [
         {"model": name, "baseline": name in BASELINES, "params": params.get(name, {})}
-        | vars(verdict.grades(name))
-        for name in [*verdict.ranking, *BASELINES]
+        | vars(selection.scores(name))
+        for name in [*selection.ranking, *BASELINES]
     ]
     return {
         "format": layout.FORMAT,
         "rows": len(data.y),
         "target": data.schema.target,
         "features": [column.name for column in data.schema.features],
-        "best": {"model": verdict.winner, "params": params[verdict.winner]}
-        | vars(verdict.grades()),
+        "best": {"model": selection.winner, "params": params[selection.winner]}
+        | vars(selection.scores()),
         "evaluation": {
             "nested": study.nested,
             "training_rows": len(main.train),
-            "test_rows": sum(len(scope.test) for scope in study.scopes),
+            "test_rows": sum(len(outer.test) for outer in study.outer_splits),
             "folds": len(main.folds),
             "note": _how_tested(study),
         },
@@ -96,11 +96,11 @@ def _summary(
 
 
 def _how_tested(study: Study) -> str:
-    main = study.scopes[0]
+    main = study.outer_splits[0]
     if study.nested:
         tested = (
-            f"Test scores pool {len(study.scopes) - 1} outer folds, each predicted by models that "
-            "were tuned, chosen and fitted on its training rows alone."
+            f"Test scores pool {len(study.outer_splits) - 1} outer folds, each predicted by "
+            "models that were tuned, chosen and fitted on its training rows alone."
         )
     else:
         tested = (
@@ -111,7 +111,7 @@ def _how_tested(study: Study) -> str:
 
 
 def _data(study: Study) -> bytes:
-    data, tested = study.data, study.scopes[-1]
+    data, tested = study.data, study.outer_splits[-1]
     arrays = {name: getattr(data, name) for name in ("X", "y", "weights", "exposure")}
     return archive.pack(
         {"schema": data.schema.to_json(), **arrays, "train": tested.train, "test": tested.test}

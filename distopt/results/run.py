@@ -13,8 +13,8 @@ import pandas as pd
 from distopt.arrays import Floats, Ints
 from distopt.errors import InputError
 from distopt.evaluation.intervals import Calibration
+from distopt.evaluation.selection import BLEND
 from distopt.evaluation.table_model import TableModel, as_rate
-from distopt.evaluation.verdict import BLEND
 from distopt.models.catalogue import find_family
 from distopt.models.family import Regressor, StaleState
 from distopt.results import archive, layout

@@ -13,7 +13,7 @@ CLOSE = 0.01
 
 
 @dataclass(frozen=True)
-class Standing:
+class OptimizerResult:
     """One optimizer on one family: the losses that its seeds ended with."""
 
     family: str
@@ -50,7 +50,7 @@ def best_so_far(trials: pd.DataFrame) -> dict[str, Floats]:
     return {optimizer: np.array(seeds) for optimizer, seeds in curves.items()}
 
 
-def standings(run: Run) -> list[Standing]:
+def optimizer_results(run: Run) -> list[OptimizerResult]:
     rows = []
     for family, trials in by_family(run).items():
         curves = best_so_far(trials)
@@ -60,5 +60,7 @@ def standings(run: Run) -> list[Standing]:
             needed = 1 + (seeds[final <= goal] > goal).sum(axis=1)
             losses = float(np.median(final)), float(final.min()), float(final.max())
             typical = float(np.median(needed)) if len(needed) else np.nan
-            rows.append(Standing(family, optimizer, len(seeds), *losses, len(needed), typical))
+            rows.append(
+                OptimizerResult(family, optimizer, len(seeds), *losses, len(needed), typical)
+            )
     return rows

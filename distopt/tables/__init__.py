@@ -1,12 +1,12 @@
 """From the file that a researcher has to typed columns, and preprocessing inside a fold."""
 
+from distopt.tables.columns.schema import Column, Schema
 from distopt.tables.dataset import Dataset
+from distopt.tables.encode.preprocessing import Preprocessor
 from distopt.tables.loading import load_dataset
 from distopt.tables.options import ReadOptions, Roles, Source
 from distopt.tables.own_csv import csv_bytes, read_own_csv
-from distopt.tables.preprocessing import Preprocessor
-from distopt.tables.schema import Column, Schema
-from distopt.tables.sources import SUFFIXES
+from distopt.tables.read.sources import SUFFIXES
 
 __all__ = [
     "SUFFIXES",

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from distopt.arrays import Floats, Ints
-from distopt.tables.schema import Schema
-from distopt.tables.table import folded
+from distopt.tables.columns.schema import Schema
+from distopt.tables.read.table import folded
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,15 +10,15 @@ import pyarrow as pa
 from distopt.arrays import Bools, Floats, Ints
 from distopt.errors import InputError
 from distopt.tables import limits
+from distopt.tables.columns.features import read_features
+from distopt.tables.columns.kinds import infer_kind, read_quantities
+from distopt.tables.columns.levels import distinct_words
+from distopt.tables.columns.roles import named_columns, resolve, respelled
+from distopt.tables.columns.schema import Schema, read_exposure
 from distopt.tables.dataset import Dataset
-from distopt.tables.features import read_features
-from distopt.tables.kinds import infer_kind, read_quantities
-from distopt.tables.levels import distinct_words
 from distopt.tables.options import ReadOptions, Roles, Source
-from distopt.tables.roles import named_columns, resolve, respelled
-from distopt.tables.schema import Schema, read_exposure
-from distopt.tables.sources import read_table, within_memory
-from distopt.tables.table import Cells, Table
+from distopt.tables.read.sources import read_table, within_memory
+from distopt.tables.read.table import Cells, Table
 from distopt.tables.wording import counted, listed, quoted
 
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from distopt.tables.frames import arrow_column
+from distopt.tables.read.frames import arrow_column
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -6,7 +6,7 @@ import pytest
 
 import distopt
 from distopt import InputError
-from distopt.engine.ray_pool import RayPool
+from distopt.engine.pools.ray_pool import RayPool
 from distopt.evaluation.study import Study
 from tests.helpers import assert_same_trials, command, contents, make_table, quick_tune
 

@@ -22,7 +22,7 @@ from sklearn.svm import SVC, SVR
 from sklearn.utils.estimator_checks import check_estimator
 
 from distopt import BaggedKNN, BaggedPolynomial, InputError, Integer, Real, SearchCV
-from distopt.engine.ray_session import RaySession
+from distopt.engine.pools.ray_session import RaySession
 
 X, y = make_regression(90, 4, noise=20, random_state=0)
 WEIGHTS = np.random.default_rng(0).uniform(0.1, 5, len(y))

@@ -6,9 +6,9 @@ import sys
 import ray
 from ray.autoscaler.v2.sdk import get_cluster_status
 
-from distopt.engine import ray_pool
-from distopt.engine.pool import Demand
-from distopt.engine.ray_cluster import joined_cluster
+from distopt.engine.pools import ray_pool
+from distopt.engine.pools.pool import Demand
+from distopt.engine.pools.ray_cluster import joined_cluster
 
 
 def serve_until(condition, workers):

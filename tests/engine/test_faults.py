@@ -9,7 +9,7 @@ import ray
 
 import distopt
 from distopt import DistoptError, Integer
-from distopt.engine import ray_pool
+from distopt.engine.pools import ray_pool
 from tests.helpers import assert_same_trials
 
 pytestmark = pytest.mark.usefixtures("running_ray")

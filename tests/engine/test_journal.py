@@ -8,7 +8,7 @@ import pytest
 
 import distopt
 from distopt import InputError, Integer, Real
-from distopt.engine import journal
+from distopt.engine.search import journal
 from distopt.storage import Folder
 from tests.helpers import assert_same_trials, contents, quick_tune
 

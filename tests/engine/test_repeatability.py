@@ -12,10 +12,11 @@ import distopt
 from distopt import Integer, Real
 from distopt.api import one_search
 from distopt.cache import Cache
-from distopt.engine import growing_pool, placement, search_run
-from distopt.engine.pool import Lost, Pool, Reply
-from distopt.engine.ray_pool import RayPool
-from distopt.engine.worker import Score, Worker
+from distopt.engine.pools import growing_pool, placement
+from distopt.engine.pools.pool import Lost, Pool, Reply
+from distopt.engine.pools.ray_pool import RayPool
+from distopt.engine.pools.worker import Score, Worker
+from distopt.engine.schedule import search_run
 from distopt.evaluation.study import CrossValidation
 from distopt.optimizers import OPTIMIZERS
 from tests.helpers import FIVE, assert_same_trials, make_table, quick_tune

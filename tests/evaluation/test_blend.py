@@ -3,47 +3,47 @@ import pytest
 from scipy.optimize import minimize
 
 from distopt.evaluation.blend import blend_shares, blend_unseen
-from distopt.evaluation.metrics import METRICS, Truth
+from distopt.evaluation.metrics import METRICS, Targets
 
 RMSE = METRICS["rmse"]
 
 
-def forecasts(rows, *noises):
+def predicted(rows, *noises):
     rng = np.random.default_rng(0)
     y = rng.normal(size=rows)
-    return Truth.of(y, None), y + rng.normal(size=(len(noises), rows)) * np.c_[list(noises)]
+    return Targets.of(y, None), y + rng.normal(size=(len(noises), rows)) * np.c_[list(noises)]
 
 
 @pytest.mark.parametrize("name", ["rmse", "mae"])
 def test_shares_are_close_to_a_solvers_optimum(name):
-    truth, predictions = forecasts(500, 1.0, 1.5, 2.0)
+    targets, predictions = predicted(500, 1.0, 1.5, 2.0)
 
     def loss(shares):
-        return METRICS[name].loss(truth, shares @ predictions)
+        return METRICS[name].loss(targets, shares @ predictions)
 
     whole = {"type": "eq", "fun": lambda shares: shares.sum() - 1}
     best = minimize(loss, np.ones(3) / 3, bounds=[(0, 1)] * 3, constraints=whole)
-    shares = blend_shares(truth, predictions, METRICS[name])
+    shares = blend_shares(targets, predictions, METRICS[name])
     assert shares.sum() == pytest.approx(1)
     assert loss(shares) < 1.005 * best.fun
 
 
 def test_a_useless_model_and_a_copy_get_no_share():
-    truth, predictions = forecasts(200, 0.1, 50.0)
+    targets, predictions = predicted(200, 0.1, 50.0)
     stack = np.vstack([predictions, predictions[0]])
-    assert blend_shares(truth, stack, RMSE).tolist() == [1, 0, 0]
+    assert blend_shares(targets, stack, RMSE).tolist() == [1, 0, 0]
 
 
 def test_weights_decide_which_rows_count():
-    truth = Truth.of(np.array([0.0, 0, 1, 1]), np.array([0.0, 0, 1, 1]))
-    assert blend_shares(truth, np.array([[0.0] * 4, [1.0] * 4]), RMSE).tolist() == [0, 1]
+    targets = Targets.of(np.array([0.0, 0, 1, 1]), np.array([0.0, 0, 1, 1]))
+    assert blend_shares(targets, np.array([[0.0] * 4, [1.0] * 4]), RMSE).tolist() == [0, 1]
 
 
 def test_a_folds_own_targets_never_shape_its_blend_even_in_repeated_folds():
-    truth, predictions = forecasts(40, 1.0, 1.0)
+    targets, predictions = predicted(40, 1.0, 1.0)
     folds = [*np.split(np.arange(20), 2), np.arange(0, 20, 2), np.arange(1, 20, 2)]
     in_first_fold = np.concatenate(folds) < 10
-    tempting = Truth.of(np.where(in_first_fold, predictions[0], truth.y), None)
-    before, after = (blend_unseen(each, predictions, folds, RMSE) for each in (truth, tempting))
+    tempting = Targets.of(np.where(in_first_fold, predictions[0], targets.y), None)
+    before, after = (blend_unseen(each, predictions, folds, RMSE) for each in (targets, tempting))
     np.testing.assert_array_equal(before[:10], after[:10])
     assert not np.array_equal(before[10:20], after[10:20])

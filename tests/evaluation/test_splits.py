@@ -5,20 +5,20 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from distopt import InputError
-from distopt.evaluation.splits import plan_scopes
+from distopt.evaluation.splits import plan_splits
 from distopt.tables import ReadOptions, Roles, load_dataset
 
 
-def scopes_of(frame, nested=None, test_size=None, **roles):
+def outer_splits_of(frame, nested=None, test_size=None, **roles):
     data = load_dataset(frame, Roles(target="y", **roles), ReadOptions())
-    return plan_scopes(data, folds=3, repeats=1, test_size=test_size, nested=nested, seed=0)
+    return plan_splits(data, folds=3, repeats=1, test_size=test_size, nested=nested, seed=0)
 
 
-def every_split(scopes):
-    for scope in scopes:
-        yield scope.train, scope.test
-        for fold in scope.folds:
-            assert {*fold.train, *fold.valid} <= set(scope.train)
+def every_split(outer_splits):
+    for outer in outer_splits:
+        yield outer.train, outer.test
+        for fold in outer.folds:
+            assert {*fold.train, *fold.valid} <= set(outer.train)
             assert len(fold.valid) > 0
             yield fold
 
@@ -31,19 +31,21 @@ def test_groups_and_twins_stay_on_one_side_however_uneven(seed, nested):
     frame = pd.DataFrame({"site": np.repeat(np.arange(15), sizes)})
     frame["x"], frame["y"] = rng.random((2, len(frame)))
     frame.loc[[0, 7], "x"] = 0.5
-    scopes = scopes_of(frame, nested=nested, group="site")
+    outer_splits = outer_splits_of(frame, nested=nested, group="site")
 
-    for train, valid in every_split(scopes):
+    for train, valid in every_split(outer_splits):
         for column in ("site", "x"):
             assert set(frame[column][train]).isdisjoint(frame[column][valid])
-    assert sorted(np.concatenate([fold.valid for fold in scopes[0].folds])) == list(scopes[0].train)
+    assert sorted(np.concatenate([fold.valid for fold in outer_splits[0].folds])) == list(
+        outer_splits[0].train
+    )
 
 
 def test_a_table_of_categories_is_split_by_row():
     frame = pd.DataFrame({"kind": list("abcd") * 100, "y": np.arange(400.0) % 7})
-    (scope,) = scopes_of(frame)
-    assert len(scope.test) == 80
-    assert set(frame["kind"][scope.test]) == set(frame["kind"][scope.train]) == set("abcd")
+    (outer,) = outer_splits_of(frame)
+    assert len(outer.test) == 80
+    assert set(frame["kind"][outer.test]) == set(frame["kind"][outer.train]) == set("abcd")
 
 
 @pytest.mark.parametrize("nested", [False, True])
@@ -52,15 +54,15 @@ def test_time_always_runs_forward_and_ties_stay_together(nested):
     frame = pd.DataFrame(
         {"day": rng.integers(0, 60, 300), "x": rng.random(300), "y": rng.random(300)}
     )
-    for train, valid in every_split(scopes_of(frame, nested=nested, time="day")):
+    for train, valid in every_split(outer_splits_of(frame, nested=nested, time="day")):
         assert not len(valid) or frame["day"][train].max() < frame["day"][valid].min()
 
 
 def test_folds_are_shuffled_and_even():
     frame = pd.DataFrame({"x": np.linspace(0, 1, 300) ** 2, "y": np.linspace(0, 1, 300)})
-    (scope,) = scopes_of(frame, test_size=0.1)
-    assert [len(scope.test), *(len(fold.valid) for fold in scope.folds)] == [30, 90, 90, 90]
-    assert all(np.ptp(fold.valid) > 250 for fold in scope.folds)
+    (outer,) = outer_splits_of(frame, test_size=0.1)
+    assert [len(outer.test), *(len(fold.valid) for fold in outer.folds)] == [30, 90, 90, 90]
+    assert all(np.ptp(fold.valid) > 250 for fold in outer.folds)
 
 
 def test_groups_that_span_all_times_cannot_be_split_by_both():
@@ -74,4 +76,4 @@ def test_groups_that_span_all_times_cannot_be_split_by_both():
         }
     )
     with pytest.raises(InputError, match="use --group or --time alone"):
-        scopes_of(frame, time="day", group="site")
+        outer_splits_of(frame, time="day", group="site")

@@ -8,7 +8,7 @@ import pytest
 
 from distopt.models import EXTRAS, FAMILIES
 from distopt.models.family import Fold, NotApplicable, Shape
-from distopt.space import Space
+from distopt.spaces.space import Space
 from tests.models.samples import make_fold
 
 FAST = ["knn", "poly", "tweedie", "ard", "linear"]

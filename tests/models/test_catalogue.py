@@ -12,7 +12,7 @@ from distopt.errors import InputError
 from distopt.models import FAMILIES
 from distopt.models.catalogue import default_families, find_family
 from distopt.models.family import Shape
-from distopt.space import Space
+from distopt.spaces.space import Space
 from tests.helpers import FIVE, make_table, quick_tune
 from tests.models.samples import assert_close, fit_and_predict, make_fold
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from sklearn.base import clone
 
-from distopt.cache import Cache, Shelf
-from distopt.models import design, deviance, evidence, neighbour_model, neighbours, ridge
+from distopt.cache import Cache, CacheScope
+from distopt.models.kernels import design, deviance, evidence, neighbour_model, neighbours, ridge
 from tests.models.samples import VARIED, assert_close, fit_and_predict, label, make_fold
 
 
@@ -60,15 +60,15 @@ def test_predict_fold_equals_fit_and_predict_whatever_came_before(weighted):
     cases = [(candidate, fit_and_predict(candidate, fold)) for candidate in candidates]
     for seed, cache in enumerate([Cache(), ForgetfulCache(), Cache(200_000)]):
         random.Random(seed).shuffle(cases)
-        cached = replace(fold, shelf=Shelf(cache, ("table", 0)))
+        cached = replace(fold, cache=CacheScope(cache, ("table", 0)))
         for candidate, expected in cases:
             assert np.array_equal(candidate.predict_fold(cached), expected), candidate
 
 
 def test_folds_of_one_size_share_nothing_but_their_draws():
-    table = Shelf(Cache(), ("table",))
+    table = CacheScope(Cache(), ("table",))
     for number, weighted in enumerate([False, True, False]):
-        fold = replace(make_fold(weighted=weighted, seed=number), shelf=table.within(number))
+        fold = replace(make_fold(weighted=weighted, seed=number), cache=table.within(number))
         for estimator in VARIED:
             assert np.array_equal(estimator.predict_fold(fold), fit_and_predict(estimator, fold))
 

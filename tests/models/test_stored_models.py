@@ -11,7 +11,7 @@ from sklearn.linear_model import LinearRegression
 
 from distopt.errors import InputError
 from distopt.models import BaggedTrees, BoostedTrees, GaussianProcess, SupportVectors
-from distopt.models.ensembles import Ensemble
+from distopt.models.base.ensembles import Ensemble
 from distopt.models.family import StaleState
 from distopt.results import archive
 from tests.models.samples import label, make_rows

@@ -14,12 +14,12 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import Matern
 from sklearn.svm import SVR
 
-from distopt.cache import Cache, Shelf
+from distopt.cache import Cache, CacheScope
 from distopt.errors import InputError
 from distopt.models import FAMILIES, BaggedTrees, BoostedTrees, GaussianProcess, SupportVectors
 from distopt.models.family import Fold, NotApplicable, Shape
-from distopt.models.marginal_likelihood import Covariance, Posterior, fit_covariance
-from distopt.space import Space
+from distopt.models.kernels.marginal_likelihood import Covariance, LogPosterior, fit_covariance
+from distopt.spaces.space import Space
 from tests.models.samples import assert_close, fit_and_predict, label, make_fold, make_rows
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -44,8 +44,8 @@ def test_a_fold_gives_the_delivered_model_whatever_is_cached(weighted):
     fold = make_fold(60, weighted)
     for estimator in VARIED:
         delivered = fit_and_predict(estimator, fold)
-        for shelf in (fold.shelf, fold.shelf, Shelf(Cache(0))):
-            scored = estimator.predict_fold(replace(fold, shelf=shelf))
+        for cache in (fold.cache, fold.cache, CacheScope(Cache(0))):
+            scored = estimator.predict_fold(replace(fold, cache=cache))
             np.testing.assert_array_equal(scored, delivered)
 
 
@@ -136,7 +136,7 @@ def test_gpr_predicts_the_mean_of_a_gaussian_process():
 def test_the_likelihood_is_scikit_learns_and_the_gradient_is_its_slope(nu):
     X, y = make_rows(30, levels=0)
     weights, point = np.linspace(0.5, 2, 30), np.array([0, 1.3, 2, 0.2, 1, -0.3, 0.4, -2])
-    posterior = Posterior(X, y, weights, nu, usual=point + 1, spreads=np.full(8, 2.0))
+    posterior = LogPosterior(X, y, weights, nu, usual=point + 1, spreads=np.full(8, 2.0))
     value, gradient = posterior.loss(point)
 
     covariance = Covariance.at(point)

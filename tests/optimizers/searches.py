@@ -2,7 +2,7 @@ import numpy as np
 
 from distopt import Real, Search
 from distopt.optimizers.base import Population, Scored, View
-from distopt.space import Space
+from distopt.spaces.space import Space
 
 
 def box(coordinates):

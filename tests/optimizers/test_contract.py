@@ -10,7 +10,7 @@ import pytest
 from scipy import stats
 
 from distopt import Choice, InputError, Integer, Real
-from distopt.cache import Cache, Shelf
+from distopt.cache import Cache, CacheScope
 from distopt.optimizers import OPTIMIZERS, as_optimizer, name_of
 from tests.optimizers.searches import bowl, box, distinct, params_of, run, view_of
 
@@ -122,8 +122,8 @@ def test_a_move_stays_in_the_box_and_depends_on_the_view_and_generator_alone(kin
     cold = view_of(points, losses, individuals=8, members=[4, 5, 6, 7])
     before = pickle.dumps((points, losses))
 
-    shelves = [cold.shelf, warm.shelf, Shelf(Cache(limit=0))]
-    views = [dataclasses.replace(cold, shelf=shelf) for shelf in shelves]
+    caches = [cold.cache, warm.cache, CacheScope(Cache(limit=0))]
+    views = [dataclasses.replace(cold, cache=cache) for cache in caches]
     first, *others = (kind().move(view, np.random.default_rng(1)) for view in views)
 
     assert set(first.individuals) <= {4, 5, 6, 7}

@@ -5,8 +5,8 @@ from scipy.stats import norm
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import Matern
 
-from distopt.optimizers import gaussian_process, surrogate
-from distopt.optimizers.gaussian_process import Forecast, Kernel
+from distopt.optimizers.screening import gaussian_process, surrogate
+from distopt.optimizers.screening.gaussian_process import Kernel, Posterior
 from tests.optimizers.searches import view_of
 
 POINTS, CANDIDATES = np.random.default_rng(0).random((2, 40, 3))
@@ -21,27 +21,27 @@ def sklearn_posterior(points, values):
     return model.fit(points, values).predict(CANDIDATES, return_std=True)
 
 
-def test_the_forecast_is_scikit_learns():
-    forecast = Forecast(KERNEL, POINTS, VALUES, CANDIDATES)
+def test_the_posterior_is_scikit_learns():
+    posterior = Posterior(KERNEL, POINTS, VALUES, CANDIDATES)
     means, deviations = sklearn_posterior(POINTS, VALUES - VALUES.max())
-    np.testing.assert_allclose(forecast.variances, deviations**2, rtol=1e-6)
-    np.testing.assert_allclose(forecast.means / forecast.means[0], means / means[0], rtol=1e-6)
+    np.testing.assert_allclose(posterior.variances, deviations**2, rtol=1e-6)
+    np.testing.assert_allclose(posterior.means / posterior.means[0], means / means[0], rtol=1e-6)
 
 
 def test_an_assumed_result_shrinks_the_variances_as_a_real_one_would():
-    forecast = Forecast(KERNEL, POINTS, VALUES, CANDIDATES)
+    posterior = Posterior(KERNEL, POINTS, VALUES, CANDIDATES)
     for index in (5, 9, 2):
-        forecast.assume_scored(index)
+        posterior.assume_scored(index)
     _, deviations = sklearn_posterior(np.vstack([POINTS, CANDIDATES[[5, 9, 2]]]), np.zeros(43))
-    np.testing.assert_allclose(forecast.variances, deviations**2, rtol=1e-6)
+    np.testing.assert_allclose(posterior.variances, deviations**2, rtol=1e-6)
 
 
 def test_expected_improvement_is_close_to_the_normal_laws():
-    forecast = Forecast(KERNEL, POINTS, VALUES, CANDIDATES)
-    deviations = np.sqrt(forecast.variances)
-    gains = (forecast.lowest - forecast.means) / deviations
+    posterior = Posterior(KERNEL, POINTS, VALUES, CANDIDATES)
+    deviations = np.sqrt(posterior.variances)
+    gains = (posterior.lowest - posterior.means) / deviations
     exact = gains * norm.cdf(gains) + norm.pdf(gains)
-    np.testing.assert_allclose(forecast.expected_improvements() / deviations, exact, atol=0.02)
+    np.testing.assert_allclose(posterior.expected_improvements() / deviations, exact, atol=0.02)
 
 
 def test_refining_reaches_the_most_probable_kernel():

@@ -171,7 +171,9 @@ def test_a_nested_comparison_with_failures():
     assert trials.loc[trials["status"] == "failed", "cause"].iloc[0] in page.text("families")
     finals = trials[trials["status"] == "ok"].groupby(["optimizer", "seed"])["loss"].min()
     for optimizer in ("mvo", "random"):
-        assert f"linear {optimizer} {finals[optimizer].median():.4g}" in page.text("standings")
+        assert f"linear {optimizer} {finals[optimizer].median():.4g}" in page.text(
+            "optimizer_results"
+        )
 
 
 def test_a_batch_is_drawn_again_with_its_index(tmp_path):

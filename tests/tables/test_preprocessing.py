@@ -8,7 +8,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import StandardScaler
 
 from distopt.tables import Column, Preprocessor, ReadOptions, Roles, Schema, load_dataset
-from distopt.tables.preprocessing import MAX_INDICATORS
+from distopt.tables.encode.preprocessing import MAX_INDICATORS
 
 
 def numbers(count):

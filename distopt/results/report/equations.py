@@ -10,11 +10,11 @@ from sklearn.base import clone
 
 from distopt.arrays import Floats
 from distopt.evaluation.table_model import TableModel
-from distopt.models.equation import Equation
+from distopt.models.base.equation import Equation
 from distopt.results.insights import fit_to_sample
 from distopt.results.run import Run
 from distopt.results.sampling import sample
-from distopt.space import Params
+from distopt.spaces.space import Params
 from distopt.tables import Preprocessor
 
 FAMILIES = ("poly", "ard", "linear")

@@ -3,7 +3,7 @@
 import base64
 from dataclasses import dataclass
 
-from distopt.evaluation.verdict import BLEND
+from distopt.evaluation.selection import BLEND
 from distopt.results import figures, insights, searches
 from distopt.results.figures.sheet import Sheet
 from distopt.results.run import Run

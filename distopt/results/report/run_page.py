@@ -43,7 +43,7 @@ def run_page(run: Run, pictures: dict[str, Picture]) -> bytes:
         importance=insights.permutation_importance(run),
         relevances=insights.relevances(run),
         formulas=formulas(run),
-        standings=searches.standings(run) if searches.is_comparison(run) else [],
+        optimizer_results=searches.optimizer_results(run) if searches.is_comparison(run) else [],
         bibliography=Bibliography(),
         CLOSE=searches.CLOSE,
         BACKGROUND_ROWS=insights.BACKGROUND_ROWS,

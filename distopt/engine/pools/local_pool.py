@@ -1,0 +1,73 @@
+"""Workers in the calling process. Their numbers are zero and below; Ray actors' are above."""
+
+import contextlib
+import threading
+import warnings
+from collections.abc import Callable, Sequence
+from concurrent import futures
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from distopt.engine.pools.pool import Demand, Pool, Reply
+from distopt.engine.pools.worker import Payload, Task, Worker
+from distopt.engine.schedule.job import Call
+
+
+class LocalPool(Pool):
+    """One worker runs on the caller's thread; several have a thread and a cache each.
+
+    Threads start at once and distopt's kernels release the GIL, but users' code may not be safe
+    on them.
+    """
+
+    def __init__(self, size: int = 1) -> None:
+        self.workers = {-number: Worker() for number in range(size)}
+        self._threads = {w: futures.ThreadPoolExecutor(1) for w in self.workers if size > 1}
+        self._calls: dict[futures.Future[Any], int] = {}
+        self._one_at_a_time = threading.Lock()
+        self._callers_settings = contextlib.ExitStack()
+        self._callers_settings.enter_context(threadpool_limits(1))
+        if self._threads:
+            # Warning filters are global, so a fit on a thread cannot silence just its own.
+            self._callers_settings.enter_context(warnings.catch_warnings(action="ignore"))
+
+    def idle(self, demand: Demand) -> list[int]:
+        return [worker for worker in self.workers if worker not in self._calls.values()]
+
+    def load(self, worker: int, job: int, payload: Payload) -> None:
+        self._calls[self._start(worker, self.workers[worker].load, job, payload)] = worker
+
+    def send(self, worker: int, job: int, tasks: Sequence[Task]) -> None:
+        self._calls[self._start(worker, self._run, self.workers[worker], job, tasks)] = worker
+
+    def wait(self, seconds: float) -> list[Reply]:
+        done = futures.wait(self._calls, seconds, futures.FIRST_COMPLETED).done
+        return [Reply(self._calls.pop(call), call.result() or []) for call in done]
+
+    def release(self, job: int) -> None:
+        for number, worker in self.workers.items():
+            self._start(number, worker.release, job)
+
+    def kill(self, worker: int) -> None:
+        raise NotImplementedError("only a worker in another process can be killed")
+
+    def close(self) -> None:
+        for thread in self._threads.values():
+            thread.shutdown(wait=False, cancel_futures=True)
+        self.workers.clear()
+        self._callers_settings.close()
+
+    def _run(self, worker: Worker, job: int, tasks: Sequence[Task]) -> list[Any]:
+        exclusive = any(isinstance(task, Call) and task.exclusive for task in tasks)
+        with self._one_at_a_time if exclusive else contextlib.nullcontext():
+            return worker.run(job, tasks)
+
+    def _start(
+        self, worker: int, function: Callable[..., Any], *arguments: Any
+    ) -> futures.Future[Any]:
+        if self._threads:
+            return self._threads[worker].submit(function, *arguments)
+        call: futures.Future[Any] = futures.Future()
+        call.set_result(function(*arguments))
+        return call

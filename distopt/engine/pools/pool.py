@@ -1,0 +1,52 @@
+"""What the scheduler needs of a set of workers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from distopt.engine.pools.worker import Payload, Raised, Task
+
+
+class Lost(NamedTuple):
+    """A worker is gone, with everything that it held."""
+
+    cause: str
+
+
+class Reply(NamedTuple):
+    worker: int
+    results: list[Any] | Raised | Lost
+
+
+class Demand(NamedTuple):
+    workers: int
+    """How many could be kept busy right now."""
+    seconds: float
+    """An estimate of all the work that is left."""
+
+
+class Pool(ABC):
+    """Each worker takes one call at a time, and `wait` answers every call with one reply."""
+
+    @abstractmethod
+    def idle(self, demand: Demand) -> list[int]:
+        """The workers that are free, once the pool has adjusted to `demand`."""
+
+    @abstractmethod
+    def load(self, worker: int, job: int, payload: Payload) -> None: ...
+
+    @abstractmethod
+    def send(self, worker: int, job: int, tasks: Sequence[Task]) -> None: ...
+
+    @abstractmethod
+    def wait(self, seconds: float) -> list[Reply]: ...
+
+    @abstractmethod
+    def release(self, job: int) -> None: ...
+
+    @abstractmethod
+    def kill(self, worker: int) -> None:
+        """Ends a busy worker. No reply follows."""
+
+    @abstractmethod
+    def close(self) -> None: ...

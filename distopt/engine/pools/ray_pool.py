@@ -1,0 +1,177 @@
+"""Workers as long-lived Ray actors."""
+
+import itertools
+import math
+import os
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import ray
+from ray import cloudpickle
+
+from distopt.engine.pools.pool import Demand, Lost, Pool, Reply
+from distopt.engine.pools.ray_cluster import ONE_THREAD
+from distopt.engine.pools.worker import Payload, Raised, Task, Worker
+from distopt.errors import DistoptError
+
+IDLE_SECONDS = 20.0
+"""An actor that nothing has needed for this long is given back, so that its node can go."""
+SILENCE_SECONDS = 8.0
+FAILED_STARTS_ALLOWED = 5
+
+
+class Actor(Worker):
+    def start(self) -> None:
+        os.environ.update(ONE_THREAD, DISTOPT_WORKER="1")
+
+    def run_pickled(self, message: bytes) -> bytes:
+        # Ray passes bytes as they are, but spends long on each small array inside an object.
+        return cloudpickle.dumps(self.run(*cloudpickle.loads(message)))
+
+
+@dataclass
+class _Seat:
+    handle: Any
+    started: bool = False
+    idle_since: float = math.inf
+    jobs: set[int] = field(default_factory=set)
+
+
+class RayPool(Pool):
+    """Grows with demand up to `limit` actors, and replaces those that die.
+
+    Actors that the cluster has no CPU for stay pending. That is the demand an autoscaler sees,
+    and it puts a node to work as soon as it joins.
+    """
+
+    def __init__(self, limit: int | None, say: Callable[[str], None]) -> None:
+        self._limit, self._say = limit, say
+        # No restarts: Ray would answer the next call from a blank actor without telling us.
+        self._actor_class = ray.remote(num_cpus=1, max_restarts=0, enable_task_events=False)(Actor)
+        self._numbers = itertools.count(1)
+        self._seats: dict[int, _Seat] = {}
+        self._calls: dict[ray.ObjectRef, int] = {}
+        self._payloads: dict[int, ray.ObjectRef] = {}
+        self._replies: list[Reply] = []
+        self._failed_starts = 0
+        self._needed_all_at = self._served_at = time.monotonic()
+
+    @property
+    def n_started(self) -> int:
+        return sum(seat.started for seat in self._seats.values())
+
+    def idle(self, demand: Demand) -> list[int]:
+        # Asking for twice what runs lets a cluster double at each step without flooding it.
+        wanted = min(demand.workers, self._limit or max(4, 2 * self.n_started))
+        for _ in range(wanted - len(self._seats)):
+            worker = next(self._numbers)
+            self._seats[worker] = _Seat(self._actor_class.remote())
+            self._call(worker, self._seats[worker].handle.start.remote())
+        self._give_back(wanted)
+        self._explain_waiting()
+        return [worker for worker, seat in self._seats.items() if seat.idle_since < math.inf]
+
+    def load(self, worker: int, job: int, payload: Payload) -> None:
+        try:
+            if job not in self._payloads:
+                self._payloads[job] = ray.put(payload)
+        except Exception as error:
+            self._replies.append(Reply(worker, Raised(error)))
+            return
+        self._seats[worker].jobs.add(job)
+        self._call(worker, self._seats[worker].handle.load.remote(job, self._payloads[job]))
+
+    def send(self, worker: int, job: int, tasks: Sequence[Task]) -> None:
+        self._call(
+            worker, self._seats[worker].handle.run_pickled.remote(cloudpickle.dumps((job, tasks)))
+        )
+
+    def wait(self, seconds: float) -> list[Reply]:
+        ready = ray.wait(list(self._calls), timeout=0 if self._replies else seconds)[0]
+        if ready and len(self._calls) > 1:
+            ready = ray.wait(list(self._calls), num_returns=len(self._calls), timeout=0)[0]
+        for call in ready:
+            self._collect(call)
+        replies, self._replies = self._replies, []
+        return replies
+
+    def release(self, job: int) -> None:
+        self._payloads.pop(job, None)
+        for seat in self._seats.values():
+            if job in seat.jobs:
+                seat.jobs.remove(job)
+                seat.handle.release.remote(job)
+
+    def kill(self, worker: int) -> None:
+        ray.kill(self._seats.pop(worker).handle)
+        self._calls = {call: owner for call, owner in self._calls.items() if owner != worker}
+
+    def close(self) -> None:
+        for worker in list(self._seats):
+            self.kill(worker)
+        self._payloads.clear()
+
+    def _call(self, worker: int, call: ray.ObjectRef) -> None:
+        self._calls[call] = worker
+        self._seats[worker].idle_since = math.inf
+
+    def _collect(self, call: ray.ObjectRef) -> None:
+        worker = self._calls.pop(call)
+        seat = self._seats[worker]
+        seat.idle_since = time.monotonic()
+        try:
+            answer = ray.get(call)
+            results = cloudpickle.loads(answer) if answer else []
+        except ray.exceptions.RayError as error:
+            if isinstance(error, ray.exceptions.RayTaskError) and seat.started:
+                results = Raised(Exception(_last_line(error)))
+            else:
+                self._lose(worker, error)
+                return
+        if seat.started:
+            self._replies.append(Reply(worker, results))
+        else:
+            seat.started, self._failed_starts = True, 0
+
+    def _lose(self, worker: int, error: Exception) -> None:
+        started = self._seats[worker].started
+        self._failed_starts += not started
+        if self._failed_starts >= FAILED_STARTS_ALLOWED + len(self._seats):
+            raise DistoptError(
+                f"Ray cannot start distopt's workers: {_last_line(error)}"
+            ) from error
+        self.kill(worker)
+        out_of_memory = isinstance(error, ray.exceptions.OutOfMemoryError)
+        cause = "out of memory" if out_of_memory else "the process or its node died"
+        if started:
+            self._say(f"Lost a worker ({cause}); its work will be done again")
+        self._replies.append(Reply(worker, Lost(cause)))
+
+    def _give_back(self, wanted: int) -> None:
+        now = time.monotonic()
+        if wanted >= len(self._seats):
+            self._needed_all_at = now
+        for worker, seat in list(self._seats.items())[::-1]:
+            unused_since = seat.idle_since if seat.started else self._needed_all_at
+            if len(self._seats) > max(1, wanted) and now - unused_since > IDLE_SECONDS:
+                self.kill(worker)
+                self._replies.append(Reply(worker, Lost("given back")))
+
+    def _explain_waiting(self) -> None:
+        now = time.monotonic()
+        if self.n_started:
+            self._served_at = now
+        elif now - self._served_at > SILENCE_SECONDS:
+            total, free = (
+                cpus.get("CPU", 0) for cpus in (ray.cluster_resources(), ray.available_resources())
+            )
+            self._say(
+                f"Waiting for a CPU to start a worker on: the cluster has {total:g}, {free:g} free"
+            )
+            self._served_at = now + 60
+
+
+def _last_line(error: Exception) -> str:
+    return str(error).strip().splitlines()[-1]

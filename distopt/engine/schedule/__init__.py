@@ -1,0 +1,1 @@
+"""Which worker runs what, for all the jobs of a run."""

@@ -1,0 +1,66 @@
+"""What the engine is asked to do.
+
+A job is a generator. It yields `Searches` once and gets their coordinators back; after that it
+may yield lists of `Call`s and gets their results. Errors are thrown into it.
+"""
+
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol, TypeAlias, TypeVar
+
+from distopt.cache import CacheScope
+from distopt.engine.search.coordinator import Coordinator
+from distopt.engine.search.journal import Journal
+from distopt.engine.search.plan import Plan
+from distopt.engine.search.trial import Scores, Trial
+from distopt.spaces.space import Params
+
+T = TypeVar("T")
+
+
+class Objective(Protocol):
+    @property
+    def n_folds(self) -> int: ...
+
+    def score(self, params: Params, fold: int, cache: CacheScope) -> Scores:
+        """A pure function of `params` and `fold`. All searches of a job share the cache."""
+
+
+@dataclass(frozen=True)
+class SearchSpec:
+    plan: Plan
+    objective: Objective
+    drop_early: bool = False
+    trial_timeout: float | None = None
+    raises: bool = False
+    """Whether the objective's exceptions end the job, instead of failing a trial."""
+
+
+@dataclass(frozen=True)
+class Searches:
+    searches: Sequence[SearchSpec]
+    context: Any = None
+    """Sent to each worker once, together with the objectives, and handed to every `Call`."""
+    journal: Journal = field(default_factory=Journal)
+    time_budget: float | None = None
+    callbacks: Sequence[Callable[[Trial], object]] = ()
+    """Called with each new trial; a true result stops its search."""
+    watch: Callable[[Coordinator], None] = lambda coordinator: None
+    """Called whenever a search has got further."""
+
+
+@dataclass(frozen=True)
+class Call:
+    """`function(context, cache, *arguments)`, on some worker."""
+
+    function: Callable[..., Any]
+    arguments: tuple[Any, ...] = ()
+    near: int | None = None
+    """The search whose cached work it can use."""
+    needs_room: bool = False
+    """Whether to drop the job's cached work first."""
+    exclusive: bool = False
+    """Whether it touches global state, so that no two such calls may share a process."""
+
+
+Job: TypeAlias = Generator[Searches | Sequence[Call], list[Any], T]

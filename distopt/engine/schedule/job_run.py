@@ -1,0 +1,184 @@
+"""One job in progress: steps its generator, and gives its work to the best placed workers."""
+
+import math
+import time
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from distopt.engine.pools.worker import Payload, Propose, Raised, Score, Task
+from distopt.engine.schedule.job import Call, Job, Searches
+from distopt.engine.schedule.search_run import CRASHES_ALLOWED, SearchRun, Turn, Work
+from distopt.errors import DistoptError
+
+
+@dataclass
+class WorkerState:
+    """What one worker holds of a job."""
+
+    places: set[Hashable] = field(default_factory=set)
+    heard: dict[tuple[int, int], int] = field(default_factory=dict)
+    """For each (search, island), the last generation that its copy there was briefed for."""
+
+
+class JobRun:
+    def __init__(self, number: int, job: Job[Any]) -> None:
+        self.number = number
+        self.finished = False
+        self.result: Any = None
+        self.worker_states: dict[int, WorkerState] = {}
+        self.payload = Payload((), None)
+        self._job = job
+        self._request = Searches(())
+        self._runs: list[SearchRun] = []
+        self._searching = False
+        self._calls: list[Work] = []
+        self._call_results: dict[Work, Any] = {}
+        self._unanswered = 0
+        self._failed_loads = 0
+        self._deadline = math.inf
+        self._step(lambda: next(job))
+
+    @property
+    def queued(self) -> list[Work]:
+        return [work for queue in self._queues() for work in queue]
+
+    @property
+    def seconds_left(self) -> float:
+        left = sum(run.seconds_left for run in self._runs)
+        return min(left, self._deadline - time.monotonic())
+
+    def take(self, worker: int, seconds: float, steal: bool) -> list[Work]:
+        """About `seconds` of work for `worker`: what it has caches for, then what nobody has.
+
+        If it may `steal`, it takes others' work from the far end, so that the two meet in the
+        middle and few caches are built twice.
+        """
+        own = self.worker_states[worker].places
+        claimed = set().union(*(state.places for state in self.worker_states.values()))
+        taken: list[Work] = []
+        for queue in self._queues()[:: -1 if steal else 1]:
+            offered = [work for work in queue if work.place in own]
+            offered = offered or [w for w in queue if steal or w.place not in claimed]
+            for work in offered[:: -1 if steal else 1]:
+                cost = work.seconds
+                if taken and (cost is None or cost > seconds):
+                    return taken
+                queue.remove(work)
+                own.add(work.place)
+                taken.append(work)
+                if cost is None:
+                    return taken
+                seconds -= cost
+        return taken
+
+    def task_for(self, worker: int, work: Work) -> Task:
+        if not isinstance(work.task, Turn):
+            return work.task
+        search, generation, island = work.task
+        heard = self.worker_states[worker].heard
+        briefing = self._runs[search].coordinator.brief(
+            generation, island, heard.get((search, island), 0)
+        )
+        heard[search, island] = generation
+        return Propose(search, island, briefing)
+
+    def timeout_of(self, work: Work) -> float | None:
+        if not isinstance(work.task, Score):
+            return None
+        return self._runs[work.task.search].search.trial_timeout
+
+    def answered(self, work: Work, result: Any) -> None:
+        if isinstance(result, Raised):
+            self.fail(result.error)
+        elif isinstance(work.task, Turn):
+            self._runs[work.task.search].moved(work.task, result)
+        elif isinstance(work.task, Score):
+            self._runs[work.task.search].scored(result)
+        else:
+            self._call_results[work] = result
+            self._unanswered -= 1
+
+    def timed_out(self, work: Work) -> None:
+        assert isinstance(work.task, Score)
+        self._runs[work.task.search].failed(
+            work.task, f"timed out after {self.timeout_of(work):g} s"
+        )
+
+    def lost(self, works: Sequence[Work], cause: str) -> None:
+        """Queues again what a lost worker was doing; no works means that it was loading the job."""
+        self._failed_loads += not works
+        for work in works:
+            if isinstance(work.task, Score):
+                self._runs[work.task.search].lost(work.task, cause, alone=len(works) == 1)
+            else:
+                work.crashes += len(works) == 1
+                turn = work.task if isinstance(work.task, Turn) else None
+                (self._runs[turn.search].queue if turn else self._calls).insert(0, work)
+        if max([work.crashes for work in works] or [self._failed_loads]) >= CRASHES_ALLOWED:
+            self.fail(DistoptError(f"{CRASHES_ALLOWED} workers died at the same step: {cause}"))
+
+    def loaded(self) -> None:
+        self._failed_loads = 0
+
+    def advance(self) -> None:
+        """Commits the journal when due, and starts the job's next stage if this one is over."""
+        if self._searching:
+            try:
+                self._advance_searches()
+            except DistoptError as error:
+                self.fail(error)
+        if not self.finished and not self._searching and not self._unanswered:
+            results = (
+                list(self._call_results.values()) if self._call_results else self._coordinators()
+            )
+            self._step(lambda: self._job.send(results))
+
+    def fail(self, error: Exception) -> None:
+        self._step(lambda: self._job.throw(error))
+
+    def close(self) -> None:
+        """Keeps what an interrupted job has done."""
+        try:
+            if not self.finished:
+                self._request.journal.commit()
+        finally:
+            self._job.close()
+
+    def _advance_searches(self) -> None:
+        if time.monotonic() > self._deadline:
+            for run in self._runs:
+                if run.coordinator.best:
+                    run.stop()
+        if all(run.done for run in self._runs):
+            self._request.journal.compact()
+            self._searching = False
+        else:
+            self._request.journal.commit_if_due()
+
+    def _coordinators(self) -> list[Any]:
+        return [run.coordinator for run in self._runs]
+
+    def _queues(self) -> list[list[Work]]:
+        if not self._searching:
+            return [self._calls]
+        # One search at a time keeps few caches alive, but each first needs a measure of its cost.
+        runs = sorted(self._runs, key=lambda run: run.coordinator.n_scored > 0)
+        return [run.queue for run in runs]
+
+    def _step(self, resume: Callable[[], Searches | Sequence[Call]]) -> None:
+        try:
+            request = resume()
+        except StopIteration as stop:
+            self.finished, self.result, self._searching = True, stop.value, False
+            self._calls = []
+            return
+        if isinstance(request, Searches):
+            self._request, self._searching = request, True
+            self.payload = Payload(request.searches, request.context)
+            self._runs = [SearchRun(request, index) for index in range(len(request.searches))]
+            self._deadline = time.monotonic() + (request.time_budget or math.inf)
+        else:
+            self._calls = [Work(call, call.near) for call in request]
+            self._call_results = dict.fromkeys(self._calls)
+            self._unanswered = len(self._calls)

@@ -1,0 +1,206 @@
+"""One search in progress: turns its coordinator's needs into work, and results into trials."""
+
+from collections import deque
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from distopt.arrays import Floats
+from distopt.engine.pools.worker import FoldResult, Score
+from distopt.engine.schedule.job import Call, Searches
+from distopt.engine.search import pruning
+from distopt.engine.search.coordinator import Coordinator, Proposal
+from distopt.engine.search.trial import Candidate, Outcome, Scores
+from distopt.optimizers.base import Moves
+
+SPLIT_SECONDS = 0.05
+"""Work that takes longer than this is cut up, so that other workers can share it."""
+PROPOSAL_SECONDS = 0.001
+CRASHES_ALLOWED = 3
+
+
+class Turn(NamedTuple):
+    """An island's turn to move. Its briefing waits until the worker is known."""
+
+    search: int
+    generation: int
+    island: int
+
+
+@dataclass(eq=False)
+class Work:
+    task: Turn | Score | Call
+    place: Hashable
+    """Work with one place shares cached values, so it is best done by one worker."""
+    search: "SearchRun | None" = None
+    """Whose costs it has. Without one the work runs alone."""
+    crashes: int = 0
+
+    @property
+    def seconds(self) -> float | None:
+        """By the latest measure; None while there is none, or if the work must run alone."""
+        if isinstance(self.task, Turn):
+            return PROPOSAL_SECONDS
+        if self.search and self.search.fold_seconds and isinstance(self.task, Score):
+            return self.search.fold_seconds * len(self.task.candidates) * len(self.task.folds)
+        return None
+
+
+@dataclass
+class _Unfinished:
+    candidate: Candidate
+    point: Floats
+    rival: Sequence[float]
+    folds: dict[int, Scores | str] = field(default_factory=dict)
+    seconds: float = 0.0
+    crashes: int = 0
+
+
+class SearchRun:
+    def __init__(self, request: Searches, index: int) -> None:
+        self.search = request.searches[index]
+        self.coordinator = Coordinator(self.search.plan)
+        self.queue: list[Work] = []
+        self._request, self._index = request, index
+        self._name = self.search.plan.name
+        self._unfinished: dict[int, _Unfinished] = {}
+        self._recent_seconds: deque[float] = deque(maxlen=64)
+        self.fold_seconds: float | None = None
+        self._stopped = False
+        self._advance()
+
+    @property
+    def done(self) -> bool:
+        return self._stopped or self.coordinator.finished
+
+    @property
+    def seconds_left(self) -> float:
+        trials = 0 if self.done else self.search.plan.n_trials - self.coordinator.n_scored
+        return trials * self.search.objective.n_folds * (self.fold_seconds or 0.0)
+
+    def stop(self) -> None:
+        self._stopped = True
+        self.queue.clear()
+        self._unfinished.clear()
+
+    def moved(self, turn: Turn, moves: Moves) -> None:
+        self._receive(turn, moves)
+        self._advance()
+
+    def scored(self, results: Iterable[FoldResult]) -> None:
+        touched = {}
+        for number, fold, scores, seconds in results:
+            self._recent_seconds.append(seconds)
+            if unfinished := self._unfinished.get(number):
+                unfinished.folds[fold] = scores
+                unfinished.seconds += seconds
+                touched[number] = unfinished
+        # The slowest fold is left out: it is usually the one that filled a cache.
+        usual = sorted(self._recent_seconds)[:-1] or self._recent_seconds
+        self.fold_seconds = sum(usual) / len(usual)
+        for unfinished in touched.values():
+            if outcome := self._outcome(unfinished):
+                self._finish(unfinished, outcome)
+        self._advance()
+
+    def failed(self, task: Score, cause: str) -> None:
+        for unfinished in self._waiting(task):
+            self._finish(unfinished, Outcome.failure(cause))
+        self._advance()
+
+    def lost(self, task: Score, cause: str, alone: bool) -> None:
+        """Runs each candidate again by itself, so that only the one at fault takes the blame."""
+        for unfinished in self._waiting(task):
+            unfinished.crashes += alone and len(task.candidates) == 1
+            if unfinished.crashes >= CRASHES_ALLOWED:
+                self.failed(task, f"it killed its worker {CRASHES_ALLOWED} times: {cause}")
+            else:
+                again = Score(self._index, [unfinished.candidate], task.folds, task.rival)
+                self.queue.insert(0, Work(again, self._index))
+
+    def _waiting(self, task: Score) -> list[_Unfinished]:
+        numbers = (candidate.number for candidate in task.candidates)
+        return [self._unfinished[number] for number in numbers if number in self._unfinished]
+
+    def _advance(self) -> None:
+        """Queues the islands that may move, replaying instead whatever the journal holds."""
+        while not self._stopped and (due := self.coordinator.take_due()):
+            for generation, island in due:
+                turn = Turn(self._index, generation, island)
+                if moves := self._request.journal.moves(self._name, generation, island):
+                    self._receive(turn, moves)
+                else:
+                    self.queue.insert(0, Work(turn, self._index))
+        self._request.watch(self.coordinator)
+
+    def _receive(self, turn: Turn, moves: Moves) -> None:
+        if not self._stopped:
+            for proposal in self.coordinator.receive(turn.generation, turn.island, moves):
+                self._request.journal.add_proposal(self._name, proposal)
+                self._begin(proposal)
+
+    def _begin(self, proposal: Proposal) -> None:
+        rival = []
+        if self.search.drop_early and proposal.rival:
+            rival = [fold["loss"] for fold in proposal.rival.outcome.folds]
+        fresh = []
+        for candidate, point in zip(proposal.candidates, proposal.scored.points, strict=True):
+            if outcome := self._request.journal.outcome(self._name, candidate.number, point):
+                self.coordinator.record(candidate, outcome)
+            else:
+                self._unfinished[candidate.number] = _Unfinished(candidate, point, rival)
+                fresh.append(candidate)
+        if fresh:
+            self.queue += self._cut(fresh, rival)
+
+    def _cut(self, candidates: list[Candidate], rival: Sequence[float]) -> list[Work]:
+        """Cuts along folds first, because each fold has its own cached work."""
+        folds = range(self.search.objective.n_folds)
+        seconds = None if self.search.trial_timeout else self.fold_seconds
+
+        def small(count: int) -> bool:
+            return seconds is not None and seconds * count <= SPLIT_SECONDS
+
+        # A race or a timeout concerns all of a candidate's folds, in order.
+        keep_folds = bool(rival or self.search.trial_timeout) or small(len(candidates) * len(folds))
+        fold_groups: list[Sequence[int]] = [folds] if keep_folds else [[fold] for fold in folds]
+        together = small(len(candidates) * len(fold_groups[0]))
+        return [
+            Work(
+                Score(self._index, group, some_folds, rival),
+                self._index if len(fold_groups) == 1 else (self._index, some_folds[0]),
+                None if self.search.trial_timeout else self,
+            )
+            for some_folds in fold_groups
+            for group in ([candidates] if together else [[each] for each in candidates])
+        ]
+
+    def _outcome(self, unfinished: _Unfinished) -> Outcome | None:
+        """Reads the folds in order, so that it does not matter in which order they arrived."""
+        folds: list[Scores] = []
+        while (scores := unfinished.folds.get(len(folds))) is not None:
+            if isinstance(scores, str):
+                return Outcome.failure(scores, unfinished.seconds)
+            folds.append(scores)
+        if len(folds) == self.search.objective.n_folds:
+            return Outcome.of(folds, unfinished.seconds)
+        projected = pruning.projected_loss([fold["loss"] for fold in folds], unfinished.rival)
+        if projected is None:
+            return None
+        cause = f"clearly losing after {len(folds)} folds"
+        return Outcome("dropped", projected, folds, cause, unfinished.seconds)
+
+    def _finish(self, unfinished: _Unfinished, outcome: Outcome) -> None:
+        number = unfinished.candidate.number
+        if self._unfinished.pop(number, None) is None:
+            return
+        self._request.journal.add_outcome(self._name, number, unfinished.point, outcome)
+        trial = self.coordinator.record(unfinished.candidate, outcome)
+        if outcome.status == "failed":
+            self.queue[:] = [
+                work
+                for work in self.queue
+                if not isinstance(work.task, Score) or self._waiting(work.task)
+            ]
+        if any([callback(trial) for callback in self._request.callbacks]):  # noqa: C419
+            self.stop()

@@ -1,0 +1,1 @@
+"""One search: its coordinator, islands, pruning and journal. Nothing here runs work."""

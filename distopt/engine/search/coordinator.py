@@ -1,0 +1,203 @@
+"""The bookkeeping of one search: the budget, repeats, the best so far and the roulette wheel.
+
+Moves are settled in the order (generation, island), whatever order they arrive in, and a
+briefing uses only generations that are complete. That is why timing cannot change the trials.
+"""
+
+import functools
+import math
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+
+from distopt.arrays import Floats, Ints
+from distopt.engine.search.island import Briefing, first_generation
+from distopt.engine.search.novelty import Novelty
+from distopt.engine.search.plan import Plan, Purpose
+from distopt.engine.search.trial import Candidate, Outcome, Trial
+from distopt.optimizers import roulette
+from distopt.optimizers.base import Moves, Population, Scored
+from distopt.spaces.space import Params
+
+
+@dataclass
+class Proposal:
+    """One island's candidates in one generation."""
+
+    candidates: list[Candidate]
+    scored: Scored
+    """Its losses are filled in as they arrive."""
+    rival: Trial | None
+    """The best trial that the island had been told of."""
+    unscored: int
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The whole search at the end of a generation."""
+
+    population: Population
+    best: Scored | None = None
+    best_trial: Trial | None = None
+    n_trials: int = 0
+
+
+class Coordinator:
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.best: Trial | None = None
+        self.n_scored = 0
+        self._trials: list[Trial | None] = []
+        self._proposals: list[Proposal] = []
+        self._snapshots = [Snapshot(first_generation(plan))]
+        self._members = plan.members()
+        self._early_moves: dict[int, Moves] = {}
+        self._due = [(0, island) for island in range(plan.optimizer.islands)]
+        self._next_generation = [1] * plan.optimizer.islands
+        self._novelty = Novelty(plan.space)
+        self._starts = deque(plan.starts)
+        self._closed = False
+
+    @property
+    def trials(self) -> list[Trial]:
+        return [trial for trial in self._trials if trial is not None]
+
+    @property
+    def finished(self) -> bool:
+        return self._closed and self.n_scored == len(self._trials)
+
+    def take_due(self) -> list[tuple[int, int]]:
+        """The (generation, island) pairs that have become free to move since the last call."""
+        due, self._due = self._due, []
+        return [] if self._closed else due
+
+    def brief(self, generation: int, island: int, heard: int) -> Briefing:
+        """The briefing for a copy of the island that was last briefed for generation `heard`."""
+        optimizer, snapshot = self.plan.optimizer, self._snapshot_for(generation)
+        news = [
+            scored
+            for step in range(heard + 1, generation + 1)
+            for scored in self._news(step, island)
+        ]
+        shape = (len(self._members[island]), optimizer.donor_sets, len(self.plan.space))
+        donors: Ints = np.empty(shape, int)
+        if donors.size:
+            rng = self.plan.rng(Purpose.WHEEL, generation, island)
+            donors = roulette.spin(snapshot.population.losses, shape, rng)
+        unseen = min(generation, optimizer.lag - 1) * optimizer.population
+        progress = min(1.0, (snapshot.n_trials + unseen) / self.plan.n_trials)
+        return Briefing(generation, news, snapshot.population, snapshot.best, donors, progress)
+
+    def receive(self, generation: int, island: int, moves: Moves) -> list[Proposal]:
+        """Takes an island's moves, and returns the proposals whose turn has now come."""
+        self._early_moves[generation * len(self._members) + island] = moves
+        settled = []
+        while len(self._proposals) in self._early_moves and not self._closed:
+            settled.append(self._settle(self._early_moves.pop(len(self._proposals))))
+        return [proposal for proposal in settled if proposal.candidates]
+
+    def record(self, candidate: Candidate, outcome: Outcome) -> Trial:
+        number, generation, island = candidate.number, candidate.generation, candidate.island
+        trial = self._trials[number] = Trial(number, candidate.params, generation, island, outcome)
+        self.n_scored += 1
+        if trial.status == "ok" and (
+            self.best is None or self._rank(trial) < self._rank(self.best)
+        ):
+            self.best = trial
+        proposal = self._proposal(generation, island)
+        proposal.scored.losses[number - proposal.candidates[0].number] = self._rank(trial)[0]
+        proposal.unscored -= 1
+        if not proposal.unscored:
+            self._advance()
+        return trial
+
+    def _rank(self, trial: Trial) -> tuple[float, int]:
+        if trial.status == "failed":
+            return math.inf, trial.number
+        resolution = self.plan.resolution
+        return round(trial.loss / resolution, 0) if resolution else trial.loss, trial.number
+
+    def _proposal(self, generation: int, island: int) -> Proposal:
+        return self._proposals[generation * len(self._members) + island]
+
+    def _snapshot_for(self, generation: int) -> Snapshot:
+        return self._snapshots[max(0, generation - self.plan.optimizer.lag + 1)]
+
+    def _news(self, generation: int, island: int) -> list[Scored]:
+        shared = generation - self.plan.optimizer.lag
+        everyone = self.plan.optimizer.reads_history and shared >= 0
+        others = [other for other in range(len(self._members)) if everyone and other != island]
+        proposals = [
+            *(self._proposal(shared, other) for other in others),
+            self._proposal(generation - 1, island),
+        ]
+        return [proposal.scored for proposal in proposals]
+
+    def _settle(self, moves: Moves) -> Proposal:
+        generation, island = divmod(len(self._proposals), len(self._members))
+        snapshot = self._snapshot_for(generation)
+        room = 0 if self._stalled(snapshot) else self.plan.n_trials - len(self._trials)
+        options = moves.options[:room]
+        rng = functools.cache(lambda: self.plan.rng(Purpose.REPLACE, generation, island))
+
+        points = options[:, 0].copy()
+        candidates = []
+        for slot, first_choice in enumerate(self.plan.space.codes(points).tolist()):
+            if start := self._take_start():
+                points[slot], params = start
+            elif self._novelty.take(tuple(first_choice)):
+                params = self.plan.space.params(first_choice)
+            elif instead := self._novelty.take_instead(options[slot], rng):
+                points[slot], params = instead[0], self.plan.space.params(instead[1])
+            else:
+                break
+            candidates.append(Candidate(len(self._trials), params, generation, island))
+            self._trials.append(None)
+
+        count = len(candidates)
+        self._closed = count < len(moves.options) or len(self._trials) == self.plan.n_trials
+        scored = Scored(moves.individuals[:count], points[:count], np.full(count, np.inf))
+        self._proposals.append(Proposal(candidates, scored, snapshot.best_trial, count))
+        return self._proposals[-1]
+
+    def _take_start(self) -> tuple[Floats, Params] | None:
+        while self._starts:
+            start = self._starts.popleft()
+            codes = self.plan.space.codes_of(start)
+            if self._novelty.take(codes):
+                return self.plan.space.points(np.array([codes]))[0], self.plan.space.params(codes)
+        return None
+
+    def _stalled(self, snapshot: Snapshot) -> bool:
+        if self.plan.patience is None or snapshot.best_trial is None:
+            return False
+        return snapshot.n_trials - 1 - snapshot.best_trial.number >= self.plan.patience
+
+    def _advance(self) -> None:
+        """Closes the generations that are complete, and frees the islands that waited for them."""
+        if self._closed:
+            return
+        islands = len(self._members)
+        while all(self._complete(len(self._snapshots) - 1, island) for island in range(islands)):
+            self._snapshots.append(self._snapshot_after(len(self._snapshots) - 1))
+        for island, generation in enumerate(self._next_generation):
+            informed = generation - self.plan.optimizer.lag + 1 < len(self._snapshots)
+            if informed and self._complete(generation - 1, island):
+                self._due.append((generation, island))
+                self._next_generation[island] += 1
+
+    def _complete(self, generation: int, island: int) -> bool:
+        settled = generation * len(self._members) + island < len(self._proposals)
+        return settled and not self._proposal(generation, island).unscored
+
+    def _snapshot_after(self, generation: int) -> Snapshot:
+        before = self._snapshots[generation]
+        proposals = [self._proposal(generation, island) for island in range(len(self._members))]
+        moves = Scored(*map(np.concatenate, zip(*(b.scored for b in proposals), strict=True)))
+        best, best_trial, leader = before.best, before.best_trial, int(moves.losses.argmin())
+        if moves.losses[leader] < (best.losses[0] if best else np.inf):
+            best = Scored(*(column[[leader]] for column in moves))  # type: ignore[arg-type]
+            best_trial = self._trials[before.n_trials + leader]
+        population = before.population.after(moves, self.plan.optimizer.greedy)
+        return Snapshot(population, best, best_trial, before.n_trials + len(moves.losses))

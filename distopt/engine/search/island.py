@@ -1,0 +1,91 @@
+"""A sub-population. It lives on a worker, hears news from the coordinator and proposes moves."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from distopt.arrays import Floats, Ints
+from distopt.cache import Cache, CacheScope
+from distopt.engine.search.plan import Plan, Purpose
+from distopt.optimizers.base import Moves, Population, Scored, View
+
+SHELF_LIMIT = 16 * 2**20
+
+
+@dataclass(frozen=True)
+class Briefing:
+    """What the coordinator tells an island before it moves."""
+
+    generation: int
+    news: list[Scored]
+    """All that this copy of the island has yet to hear, oldest first."""
+    population: Population
+    best: Scored | None
+    donors: Ints
+    progress: float
+
+
+class Island:
+    """A function of the news it has heard, so a fresh one can catch up and take over."""
+
+    def __init__(self, plan: Plan, index: int) -> None:
+        self._plan, self._index = plan, index
+        self._members = plan.members()[index]
+        self._population = first_generation(plan)
+        self._history = _History(len(plan.space))
+        self._best: tuple[float, Floats] = (np.inf, self._population.points[self._members[0]])
+        self._cache = CacheScope(Cache(SHELF_LIMIT))
+
+    def propose(self, briefing: Briefing) -> Moves:
+        for scored in briefing.news:
+            self._hear(scored)
+        if briefing.generation == 0:
+            return Moves(self._members, self._population.points[self._members, None])
+        rng = self._plan.rng(Purpose.MOVE, briefing.generation, self._index)
+        return self._plan.optimizer.move(self._view(briefing), rng)
+
+    def _hear(self, scored: Scored) -> None:
+        self._history.extend(scored)
+        if scored.individuals[0] in self._members:
+            self._population = self._population.after(scored, self._plan.optimizer.greedy)
+            leader = scored.losses.argmin()
+            if scored.losses[leader] < self._best[0]:
+                self._best = (scored.losses[leader], scored.points[leader])
+
+    def _view(self, briefing: Briefing) -> View:
+        members, own, shared = self._members, self._population, briefing.best
+        standing = Scored(members, own.points[members], own.losses[members])
+        own_leads = shared is None or self._best[0] < shared.losses[0]
+        return View(
+            space=self._plan.space,
+            members=members,
+            population=briefing.population.after(standing, greedy=False),
+            best=self._best[1] if own_leads or shared is None else shared.points[0],
+            donors=briefing.donors,
+            progress=briefing.progress,
+            history=self._history.scored(),
+            cache=self._cache,
+        )
+
+
+def first_generation(plan: Plan) -> Population:
+    points = plan.optimizer.start(len(plan.space), plan.rng(Purpose.START))
+    return Population(points, np.full(len(points), np.inf))
+
+
+class _History:
+    """Grows by doubling, which keeps the cost per trial flat."""
+
+    def __init__(self, coordinates: int) -> None:
+        self._columns = [np.empty(0, int), np.empty((0, coordinates)), np.empty(0)]
+        self._length = 0
+
+    def extend(self, scored: Scored) -> None:
+        start, self._length = self._length, self._length + len(scored.losses)
+        if self._length > len(self._columns[0]):
+            self._columns = [np.resize(c, (2 * self._length, *c.shape[1:])) for c in self._columns]
+        for column, added in zip(self._columns, scored, strict=True):
+            column[start : self._length] = added
+
+    def scored(self) -> Scored:
+        return Scored(*(column[: self._length] for column in self._columns))

@@ -1,0 +1,46 @@
+"""Keeps a search from paying twice for one candidate."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from distopt.arrays import Floats
+from distopt.spaces.space import Space
+
+Codes = tuple[float, ...]
+
+RADII = np.geomspace(0.02, 1.0, 24)[:, None]
+RANDOM_TRIES = 256
+
+
+class Novelty:
+    """Hands out each candidate of a space at most once."""
+
+    def __init__(self, space: Space) -> None:
+        self._space = space
+        self._taken: set[Codes] = set()
+        self._listing = space.all_codes()
+
+    def take(self, codes: Codes) -> bool:
+        """Marks the candidate as used, and says whether it was new."""
+        known = len(self._taken)
+        self._taken.add(codes)
+        return len(self._taken) > known
+
+    def take_instead(
+        self, options: Floats, rng: Callable[[], np.random.Generator]
+    ) -> tuple[Floats, Codes] | None:
+        """The first new one of `options`, else a new point near them, else any that is left."""
+        for points in self._ever_further(options, rng):
+            for point, codes in zip(points, self._space.codes(points).tolist(), strict=True):
+                if self.take(tuple(codes)):
+                    return point, tuple(codes)
+        listed = next(filter(self.take, self._listing), None)
+        return None if listed is None else (self._space.points(np.array([listed]))[0], listed)
+
+    @staticmethod
+    def _ever_further(options: Floats, rng: Callable[[], np.random.Generator]) -> Iterator[Floats]:
+        yield options
+        generator, coordinates = rng(), options.shape[1]
+        yield (options[0] + RADII * generator.standard_normal((len(RADII), coordinates))).clip(0, 1)
+        yield generator.random((RANDOM_TRIES, coordinates))

@@ -1,0 +1,58 @@
+"""The settings that, with the objective, decide every trial of one search."""
+
+import itertools
+import zlib
+from dataclasses import dataclass
+from enum import IntEnum
+from numbers import Integral
+
+import numpy as np
+
+from distopt.errors import InputError
+from distopt.optimizers.base import Optimizer
+from distopt.spaces.space import Params, Space
+
+
+class Purpose(IntEnum):
+    START = 0
+    MOVE = 1
+    WHEEL = 2
+    REPLACE = 3
+
+
+@dataclass(frozen=True)
+class Plan:
+    name: str
+    space: Space
+    optimizer: Optimizer
+    n_trials: int
+    seed: int
+    starts: tuple[Params, ...] = ()
+    patience: int | None = None
+    """Stop once this many trials in a row bring no improvement."""
+    resolution: float = 0.0
+    """Losses rank as multiples of this, so that rounding noise cannot steer the search."""
+
+    def __post_init__(self) -> None:
+        check_count("n_trials", self.n_trials)
+        check_count("the seed", self.seed, least=0)
+        if self.patience is not None:
+            check_count("patience", self.patience)
+        for start in self.starts:
+            self.space.codes_of(start)
+
+    def members(self) -> list[np.ndarray]:
+        """The individuals of each island."""
+        population, islands = self.optimizer.population, self.optimizer.islands
+        edges = [population * island // islands for island in range(islands + 1)]
+        return [np.arange(low, high) for low, high in itertools.pairwise(edges)]
+
+    def rng(self, purpose: Purpose, generation: int = 0, island: int = 0) -> np.random.Generator:
+        """Random numbers that depend on nothing but where in the search they are drawn."""
+        search = zlib.crc32(self.name.encode())
+        return np.random.default_rng([search, purpose, generation, island, self.seed])
+
+
+def check_count(name: str, value: object, least: int = 1) -> None:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, got {value!r}")

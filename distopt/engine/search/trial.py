@@ -1,0 +1,55 @@
+"""The record of one candidate."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from distopt.spaces.space import Params
+
+Scores: TypeAlias = dict[str, float]
+"""What an objective measures on one fold: "loss", and whatever else it likes."""
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    status: Literal["ok", "dropped", "failed"]
+    loss: float
+    """The mean over the folds; an estimate if dropped early; NaN if failed."""
+    folds: Sequence[Scores] = ()
+    cause: str = ""
+    seconds: float = 0.0
+
+    @classmethod
+    def failure(cls, cause: str, seconds: float = 0.0) -> "Outcome":
+        return cls("failed", math.nan, cause=cause, seconds=seconds)
+
+    @classmethod
+    def of(cls, folds: Sequence[Scores], seconds: float = 0.0) -> "Outcome":
+        loss = sum(scores["loss"] for scores in folds) / len(folds)
+        if not math.isfinite(loss):
+            return cls.failure(f"the loss was {loss}", seconds)
+        return cls("ok", loss, folds, seconds=seconds)
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    number: int
+    params: Params
+    generation: int
+    island: int
+
+
+@dataclass(frozen=True, slots=True)
+class Trial(Candidate):
+    """A candidate that has been scored."""
+
+    outcome: Outcome
+
+    @property
+    def loss(self) -> float:
+        return self.outcome.loss
+
+    @property
+    def status(self) -> str:
+        return self.outcome.status

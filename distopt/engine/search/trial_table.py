@@ -1,0 +1,31 @@
+"""The one table of trials that every entry point gives."""
+
+import json
+from typing import Any
+
+import numpy as np
+
+from distopt.engine.search.coordinator import Coordinator
+from distopt.optimizers import name_of
+
+
+def trial_columns(model: str, coordinator: Coordinator) -> dict[str, list[Any]]:
+    trials, plan = coordinator.trials, coordinator.plan
+    encode = json.JSONEncoder(default=_plain).encode
+    return {
+        "model": [model] * len(trials),
+        "trial": [trial.number for trial in trials],
+        "params": [encode(trial.params) for trial in trials],
+        "loss": [trial.loss for trial in trials],
+        "status": [trial.status for trial in trials],
+        "generation": [trial.generation for trial in trials],
+        "island": [trial.island for trial in trials],
+        "optimizer": [name_of(plan.optimizer)] * len(trials),
+        "seed": [plan.seed] * len(trials),
+        "seconds": [round(trial.outcome.seconds, 6) for trial in trials],
+        "cause": [trial.outcome.cause for trial in trials],
+    }
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.generic | np.ndarray) else repr(value)

@@ -1,0 +1,1 @@
+"""The numeric routines that families share, most of them numba loops."""

@@ -1,0 +1,1 @@
+"""The surrogate that picks which of a swarm's moves are scored."""

@@ -1,0 +1,141 @@
+"""A small Gaussian process with a Matérn 3/2 kernel and a length scale for each coordinate.
+
+It is written out because a whole trial may cost less than one call to scikit-learn's.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from distopt.arrays import Bools, Floats
+
+MISMATCH = 0.25
+"""The squared distance between two different options of an unordered choice."""
+PRIOR_LENGTH = 0.25
+"""The likeliest length scale, as a share of the box's diagonal."""
+PRIOR_NOISE, LEAST_NOISE = 1e-2, 1e-6
+WEIGHT_DOUBT, NOISE_DOUBT = 2.2, 2.0
+"""The standard deviations of the normal priors on the logarithms."""
+NEWTON_STEPS, DAMPING, LONGEST_STEP = 2, 0.3, 1.5
+NORMAL_TO_LOGISTIC = 1.7
+TINY = 1e-12
+
+
+class Kernel(NamedTuple):
+    unordered: Bools
+    """The coordinates on which two points are merely the same or different."""
+    weights: Floats
+    """1 / length scale², for each coordinate."""
+    noise: float
+    """As a share of the signal's variance."""
+
+    @classmethod
+    def prior(cls, unordered: Bools) -> "Kernel":
+        weight = 1 / (PRIOR_LENGTH**2 * len(unordered))
+        return cls(unordered, np.full(len(unordered), weight), PRIOR_NOISE)
+
+    def embed(self, points: Floats) -> Floats:
+        """Lays the points out so that the kernel depends on their Euclidean distances alone."""
+        # Measuring from one of the points keeps the digits of a tight cluster.
+        columns = [(points - points[0]) * (np.sqrt(self.weights) * ~self.unordered)]
+        for at in self.unordered.nonzero()[0]:
+            indicators = points[:, at, None] == np.unique(points[:, at])
+            columns.append(indicators * np.sqrt(MISMATCH * self.weights[at] / 2))
+        return np.hstack(columns)
+
+    def refined(self, points: Floats, values: Floats) -> "Kernel":
+        """A few damped Newton steps towards the most probable weights and noise.
+
+        The likelihood is the restricted one, with the mean and the signal's variance profiled
+        out. The average information stands in for its Hessian, and needs no further inverses.
+        """
+        count, coordinates = points.shape
+        gaps = np.square(points.T[:, :, None] - points.T[:, None, :])
+        gaps[self.unordered] = MISMATCH * (gaps[self.unordered] > 0)
+        flat_gaps = gaps.reshape(coordinates, -1)
+        logs, centre = self._logs(), Kernel.prior(self.unordered)._logs()
+        precision = np.array([WEIGHT_DOUBT] * coordinates + [NOISE_DOUBT]) ** -2
+
+        for _ in range(NEWTON_STEPS):
+            settings = np.exp(logs)
+            gram, decay = _matern((settings[:-1] @ flat_gaps).reshape(count, count))
+            slope = -1.5 * decay
+            inverse = _noisy_inverse(gram, settings[-1])
+            sums = inverse.sum(axis=1)
+            inverse -= sums[:, None] * (sums / sums.sum())
+            dual = inverse @ values
+            misfit = max(float(dual @ values), TINY)
+            signal = misfit / (count - 1)
+
+            # With K' the derivative of the Gram matrix by one log setting: K' dual, tr(K⁻¹ K').
+            pulls = np.vstack([np.einsum("dij,ij->di", gaps, slope * dual), dual])
+            pulls *= settings[:, None]
+            traces = np.append(flat_gaps @ (slope * inverse).ravel(), inverse.trace()) * settings
+            gains = pulls @ dual
+            gradient = (gains / signal - traces) / 2 - precision * (logs - centre)
+            information = pulls @ inverse @ pulls.T - gains[:, None] * (gains / misfit)
+            hessian = information / (2 * signal) + np.diag(precision + DAMPING)
+            logs += np.linalg.solve(hessian, gradient).clip(-LONGEST_STEP, LONGEST_STEP)
+            logs[-1] = max(logs[-1], np.log(LEAST_NOISE))
+        return Kernel(self.unordered, np.exp(logs[:-1]), np.exp(logs[-1]))
+
+    def _logs(self) -> Floats:
+        return np.log(np.append(self.weights, self.noise))
+
+
+class Posterior:
+    """The posterior at `candidates`, in units of the signal's standard deviation.
+
+    Far from the data it expects the worst value seen, not the average. That keeps a search out of
+    the corners of the box, where uncertainty is greatest and good settings are rare.
+    """
+
+    def __init__(self, kernel: Kernel, points: Floats, values: Floats, candidates: Floats) -> None:
+        known = len(points)
+        places = kernel.embed(np.concatenate([points, candidates]))
+        norms = np.einsum("ij,ij->i", places, places)
+        squares = places @ (-2 * places[:known].T)
+        squares += norms[:, None]
+        squares += norms[:known]
+        correlations, _ = _matern(np.abs(squares, out=squares))
+        gram, cross = correlations[:known], correlations[known:]
+
+        inverse = _noisy_inverse(gram, kernel.noise)
+        depths = values - values.max()
+        dual = inverse @ depths
+        dual /= math.sqrt(max(float(dual @ depths) / known, TINY))
+
+        self._places, self._noise = places[known:], kernel.noise
+        self._cross, self._explained = cross, cross @ inverse
+        self._assumed = np.empty((0, len(candidates)))
+        self.means = cross @ dual
+        self.variances = 1 - np.einsum("ij,ij->i", self._explained, cross)
+        self.lowest = (gram @ dual).min()
+
+    def expected_improvements(self) -> Floats:
+        """Under a logistic law, which is close to the normal one and needs no error function."""
+        scales = np.sqrt(np.maximum(self.variances, TINY)) / NORMAL_TO_LOGISTIC
+        return scales * np.logaddexp(0, (self.lowest - self.means) / scales)
+
+    def assume_scored(self, index: int) -> None:
+        """Takes a candidate's mean for its result, so that its neighbours lose their appeal."""
+        offsets = self._places - self._places[index]
+        covariances, _ = _matern(np.einsum("ij,ij->i", offsets, offsets))
+        covariances -= self._cross @ self._explained[index]
+        covariances -= self._assumed[:, index] @ self._assumed
+        update = covariances / math.sqrt(max(self.variances[index], 0) + self._noise)
+        self._assumed = np.concatenate([self._assumed, update[None]])
+        self.variances -= update**2
+        self.lowest = min(self.lowest, self.means[index])
+
+
+def _matern(squares: Floats) -> tuple[Floats, Floats]:
+    """The correlations at these squared distances, and their exponential factor."""
+    distances = np.sqrt(3 * squares)
+    decay = np.exp(-distances)
+    return (1 + distances) * decay, decay
+
+
+def _noisy_inverse(gram: Floats, noise: float) -> Floats:
+    return np.linalg.inv(gram + noise * np.eye(len(gram)))

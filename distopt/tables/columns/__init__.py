@@ -1,0 +1,1 @@
+"""From cells to typed columns, and the part that each column plays."""

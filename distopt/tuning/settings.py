@@ -1,0 +1,167 @@
+"""The options of one tuning run, checked once for the command line, Python and manifests."""
+
+import dataclasses
+import difflib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from numbers import Real as Number
+from typing import Any
+
+import numpy as np
+
+from distopt.engine.search.plan import check_count
+from distopt.errors import InputError
+from distopt.evaluation.metrics import metric_name
+from distopt.models.catalogue import find_family
+from distopt.optimizers import as_optimizer, name_of
+from distopt.optimizers.base import Optimizer
+from distopt.spaces.dimensions import Choice, Dimension, Integer, Real, as_dimension
+from distopt.tables import ReadOptions, Roles, Source
+from distopt.tuning.seeds import seed_from
+
+COMMAND_LINE_NAMES = {"trials": "n_trials", "seed": "random_state", "metric": "scoring"}
+_SWARM_SETTINGS = ("population", "islands", "lag")
+
+
+@dataclass(frozen=True)
+class Settings:
+    roles: Roles = field(default_factory=Roles)
+    reading: ReadOptions = field(default_factory=ReadOptions)
+    models: tuple[str, ...] = ()
+    """Empty for the default set."""
+    ensemble: str | None = None
+    spaces: Mapping[str, Mapping[str, Dimension]] = field(default_factory=dict)
+    blend: bool = True
+    optimizer: tuple[Optimizer, ...] = ()
+    search_seeds: int = 1
+    n_trials: int | None = None
+    scoring: str = "rmse"
+    cv: int = 5
+    repeats: int = 1
+    test_size: float | None = None
+    test_data: Source | None = None
+    nested: bool | None = None
+    random_state: int = 0
+    report: bool = True
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> "Settings":
+        """From flat options, as users write them. None leaves an option at its default."""
+        given = {name: value for name, value in canonical(options).items() if value is not None}
+        swarm = {name: given.pop(name) for name in _SWARM_SETTINGS if name in given}
+        optimizers = _several(given.pop("optimizer", "mvo"))
+        parsed: dict[str, Any] = {
+            "roles": Roles(**_take(given, Roles)),
+            "reading": ReadOptions(**_take(given, ReadOptions)),
+            "optimizer": tuple(
+                dataclasses.replace(as_optimizer(each), **swarm) for each in optimizers
+            ),
+            "models": _several(given.get("models", ())),
+            "spaces": _spaces(given.get("spaces", {})),
+            "scoring": metric_name(given.get("scoring", cls.scoring)),
+            "random_state": seed_from(given.get("random_state", cls.random_state)),
+        }
+        return cls(**given | parsed)
+
+    def __post_init__(self) -> None:
+        for name in (*self.models, *self.spaces):
+            find_family(name, self.ensemble)
+        for name, least in {"cv": 2, "repeats": 1, "search_seeds": 1, "random_state": 0}.items():
+            check_count(name, getattr(self, name), least)
+        if self.n_trials is not None:
+            check_count("the number of trials", self.n_trials)
+        if self.random_state >= 2**32:
+            raise InputError(f"the seed must be below 2**32, got {self.random_state}")
+        if len({name_of(optimizer) for optimizer in self.optimizer}) < max(1, len(self.optimizer)):
+            raise InputError("name at least one optimizer, and each only once")
+        if self.test_size is not None and not (
+            isinstance(self.test_size, Number) and 0 < self.test_size < 1
+        ):
+            raise InputError(f"the test size must lie between 0 and 1, got {self.test_size!r}")
+        if (self.test_size is not None) + (self.test_data is not None) + bool(self.nested) > 1:
+            raise InputError("choose only one of a test size, a test file and nested testing")
+        if self.repeats > 1 and self.roles.time:
+            raise InputError(
+                "folds ordered by time are always the same, so they cannot be repeated"
+            )
+
+    @property
+    def thread_safe(self) -> bool:
+        """`ensemble` can bring in scikit-learn's Newton solver, which sets warning filters."""
+        return self.ensemble is None
+
+    def to_json(self) -> dict[str, Any]:
+        flat = vars(self.roles) | vars(self.reading) | vars(self)
+        flat |= {
+            "optimizer": {name_of(each): dataclasses.asdict(each) for each in self.optimizer},
+            "spaces": {family: repr(space) for family, space in self.spaces.items()},
+            "test_data": self.test_data is not None,
+        }
+        return {name: value for name, value in flat.items() if name not in ("roles", "reading")}
+
+
+def canonical(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options under their Python names; the command line's names are understood too."""
+    fields = (
+        each.name for kind in (Settings, Roles, ReadOptions) for each in dataclasses.fields(kind)
+    )
+    known = {*fields, *_SWARM_SETTINGS} - {"roles", "reading"}
+    renamed = {}
+    for given, value in options.items():
+        name = COMMAND_LINE_NAMES.get(given, given.replace("-", "_"))
+        if name not in known:
+            near = difflib.get_close_matches(name, [*known, *COMMAND_LINE_NAMES], n=1)
+            raise InputError(
+                f"there is no option {given!r}" + "".join(f"; did you mean {n!r}?" for n in near)
+            )
+        renamed[name] = value.item() if isinstance(value, np.generic) else value
+    return renamed
+
+
+def _take(given: dict[str, Any], kind: type) -> dict[str, Any]:
+    """Removes the options that are fields of `kind`. Names and marks become text."""
+    taken = {}
+    for each in dataclasses.fields(kind):
+        if each.name in given:
+            value = given.pop(each.name)
+            if each.default == ():
+                value = tuple(map(str, as_list(value)))
+            taken[each.name] = value if isinstance(value, tuple | bool) else str(value)
+    return taken
+
+
+def as_list(value: Any) -> list[Any]:
+    return [value] if isinstance(value, str) or not hasattr(value, "__iter__") else list(value)
+
+
+def _several(value: Any) -> tuple[Any, ...]:
+    items = (
+        [part.strip() for part in value.split(",")] if isinstance(value, str) else as_list(value)
+    )
+    return tuple(dict.fromkeys(items))
+
+
+def _spaces(given: Any) -> dict[str, dict[str, Dimension]]:
+    if not isinstance(given, Mapping) or not all(isinstance(s, Mapping) for s in given.values()):
+        raise InputError(f"spaces maps each family to its parameters, got {given!r}")
+    return {
+        family: {name: _dimension(name, value) for name, value in space.items()}
+        for family, space in given.items()
+    }
+
+
+def _dimension(name: str, given: Any) -> Dimension:
+    """Also takes what TOML can say: a fixed value, or a table with `low` and `high`."""
+    if isinstance(given, Mapping):
+        whole = all(isinstance(given.get(bound), int) for bound in ("low", "high"))
+        try:
+            return Integer(**given) if whole else Real(**given)
+        except TypeError:
+            raise InputError(
+                f"{name} takes low, high, log and, if whole, step; got {given}"
+            ) from None
+    return (
+        Choice([given])
+        if given is None or isinstance(given, str | Number)
+        else as_dimension(name, given)
+    )
