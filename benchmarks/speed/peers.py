@@ -17,7 +17,7 @@ from distopt.evaluation.study import CrossValidation, Study
 from distopt.models import FAMILIES
 from distopt.models.catalogue import FAST_FAMILIES
 from distopt.spaces.space import Params, Space
-from distopt.tuning.job import study_of
+from distopt.tuning.fitting import study_of
 from distopt.tuning.settings import Settings
 
 CORES = 2

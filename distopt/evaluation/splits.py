@@ -40,7 +40,7 @@ def plan_splits(
     nested: bool | None,
     seed: int,
 ) -> list[OuterSplit]:
-    """The outer split that picks the delivered model, then one per outer fold if the test is nested."""
+    """The split that picks the delivered model, then one per outer fold if the test is nested."""
     splitter = _Splitter(data, np.random.default_rng(seed))
     everything = np.arange(len(data.y))
     if nested is None:

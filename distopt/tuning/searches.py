@@ -53,7 +53,7 @@ class SearchSet:
     def winners(
         self, coordinators: Sequence[Coordinator]
     ) -> dict[tuple[int, str], tuple[int, Params]]:
-        """For each (outer split, family), which search won and with what. Failed families drop out."""
+        """By outer split and family, which search won and with what. Failed families drop out."""
         winners = {}
         by_group = itertools.groupby(enumerate(self.entries), lambda e: (e[1].outer, e[1].family))
         for (outer, family), group in by_group:

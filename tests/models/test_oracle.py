@@ -11,8 +11,8 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.preprocessing import PolynomialFeatures
 
 from distopt.models import BaggedARD, BaggedKNN, BaggedLinear, BaggedPolynomial, BaggedTweedie
-from distopt.models import deviance as deviance_module
 from distopt.models.family import Fold
+from distopt.models.kernels import deviance as deviance_module
 from tests.models.samples import VARIED, assert_close, fit_and_predict, label, make_fold, make_rows
 
 seeded = settings(max_examples=40, derandomize=True, deadline=None, database=None)

@@ -5,7 +5,7 @@ compiler's vectoriser, but with one member in each lane they run near the proces
 splits the vectors to suit any processor.
 
 Inside a `kernel`, lanes take + - * / with each other and with floats. Nothing checks bounds, and
-arrays must be C-contiguous. Numba does not notice edits to this file: delete `__pycache__`.
+arrays must be C-contiguous.
 """
 
 import math
@@ -20,13 +20,14 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from distopt.arrays import Floats
+from distopt.models.kernels.compiling import cached_njit
 
 LANES = 8
 Lanes: TypeAlias = Any
 
 # Kernels allocate nothing, so they go without reference counting, which is slow to compile and run.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-kernel: Callable[..., Any] = njit(cache=True, nogil=True, **_OPTIONS)
+kernel: Callable[..., Any] = cached_njit(nogil=True, **_OPTIONS)
 _INNER: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
 subroutine: Callable[..., Any] = njit(**_INNER)
 inlined: Callable[..., Any] = njit(forceinline=True, **_INNER)
