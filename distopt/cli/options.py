@@ -10,8 +10,16 @@ def add_tuning_options(parser: argparse.ArgumentParser) -> None:
     columns.add_argument(
         "--target", **_names("COL"), help="what to predict; default: the last column"
     )
+    columns.add_argument(
+        "--task",
+        choices=["regression", "classification"],
+        help="default: classify text, true/false and 0/1",
+    )
     columns.add_argument("--features", **_names("COLS"), help="use only these inputs")
     columns.add_argument("--drop", **_names("COLS"), help="leave these out")
+    columns.add_argument(
+        "--keep", **_names("COLS"), help="use these as they are, whatever they look like"
+    )
     columns.add_argument(
         "--categories", **_names("COLS"), help="take these as text, even if numeric"
     )
@@ -19,6 +27,11 @@ def add_tuning_options(parser: argparse.ArgumentParser) -> None:
         "--group", metavar="COL", help="keep each group on one side of every split"
     )
     columns.add_argument("--time", metavar="COL", help="always test on later rows")
+    columns.add_argument(
+        "--time-order",
+        action=argparse.BooleanOptionalAction,
+        help="the rows are in time order; default: if a date column says so",
+    )
     columns.add_argument("--weight", metavar="COL", help="how much each row counts")
     columns.add_argument("--exposure", metavar="COL", help="fit the target per unit of this")
     columns.add_argument("--drop-duplicates", **_switch(True), help="keep one of identical rows")
@@ -35,6 +48,9 @@ def add_tuning_options(parser: argparse.ArgumentParser) -> None:
     )
     search.add_argument(
         "--no-blend", dest="blend", **_switch(False), help="do not average the winners"
+    )
+    search.add_argument(
+        "--extrapolate", **_switch(True), help="do not hold predictions near the training range"
     )
     search.add_argument(
         "--optimizer",
@@ -59,7 +75,8 @@ def add_tuning_options(parser: argparse.ArgumentParser) -> None:
         "--metric",
         dest="scoring",
         metavar="NAME",
-        help="rmse (default), r2, mae, mape, max_error or tweedie_deviance",
+        help="rmse (default), r2, mae, mape, max_error or tweedie_deviance; for classes log_loss "
+        "(default), roc_auc, accuracy, balanced_accuracy, f1, average_precision or mcc",
     )
     testing.add_argument("--cv", **_count(), help="folds; default: 5")
     testing.add_argument("--repeats", **_count(), help="shuffle the folds N times")
@@ -71,6 +88,9 @@ def add_tuning_options(parser: argparse.ArgumentParser) -> None:
         "--nested",
         action=argparse.BooleanOptionalAction,
         help="test on outer folds; default: under 200 rows",
+    )
+    testing.add_argument(
+        "--split-repeats", **_switch(True), help="let identical inputs fall on both sides"
     )
 
     add_reading_options(parser)
@@ -99,6 +119,9 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
     )
     reading.add_argument("--decimal", choices=[".", ","], metavar="MARK", help="a point or a comma")
     reading.add_argument("--encoding", metavar="NAME", help="such as cp1252")
+    reading.add_argument(
+        "--no-header", dest="header", **_switch(False), help="the first row is data"
+    )
     reading.add_argument("--dayfirst", **_switch(True), help="01/02/2024 is 1 February")
     reading.add_argument(
         "--monthfirst", dest="dayfirst", **_switch(False), help="01/02/2024 is 2 January"

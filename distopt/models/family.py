@@ -27,6 +27,8 @@ class Fold:
     weights: Floats | None
     X_valid: Floats
     cache: CacheScope = field(default_factory=CacheScope)
+    classes: int = 0
+    """How many classes `y` numbers, from 0, though these rows may lack some. 0 in regression."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class Shape:
     """How many of those, the last ones, are 0/1 indicators."""
     target_sign: int
     """1 if the target is always positive, 0 if its least value is zero, else -1."""
+    classes: int = 0
 
 
 class Regressor(RegressorMixin, BaseEstimator, metaclass=ABCMeta):

@@ -21,6 +21,7 @@ class ReadOptions:
     decimal: str | None = None
     encoding: str | None = None
     dayfirst: bool | None = None
+    header: bool = True
 
     def __post_init__(self) -> None:
         _freeze_as_text(self, "missing")
@@ -41,9 +42,12 @@ class Roles:
     weight: str | None = None
     exposure: str | None = None
     drop_duplicates: bool = False
+    keep: tuple[str, ...] = ()
+    time_order: bool | None = None
+    task: str | None = None
 
     def __post_init__(self) -> None:
-        _freeze_as_text(self, "features", "drop", "categories")
+        _freeze_as_text(self, "features", "drop", "categories", "keep")
 
 
 def _freeze_as_text(options: object, *fields: str) -> None:

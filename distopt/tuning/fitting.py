@@ -28,7 +28,8 @@ def study_of(source: Source, settings: Settings) -> Study:
         nested=settings.nested,
         seed=settings.random_state,
     )
-    return Study(data, outer_splits, settings.scoring, settings.random_state, settings.ensemble)
+    metric = settings.scoring or "rmse"
+    return Study(data, outer_splits, metric, settings.random_state, settings.ensemble)
 
 
 def overlap_notes(study: Study) -> list[str]:

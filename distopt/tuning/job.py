@@ -43,7 +43,8 @@ def tune_job(
             run = load(folder.location)
             yield Searches([])
         else:
-            about = {"settings": settings.to_json(), "notes": notes, "header": header}
+            used = settings.to_json() | {"scoring": study.metric}
+            about = {"settings": used, "notes": notes, "header": header}
             files = yield from search_and_fit(
                 study, search_set, Journal(folder, header), about, progress
             )

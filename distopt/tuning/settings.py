@@ -35,12 +35,15 @@ class Settings:
     optimizer: tuple[Optimizer, ...] = ()
     search_seeds: int = 1
     n_trials: int | None = None
-    scoring: str = "rmse"
+    scoring: str | None = None
+    """None for the task's own."""
     cv: int = 5
     repeats: int = 1
     test_size: float | None = None
     test_data: Source | None = None
     nested: bool | None = None
+    split_repeats: bool = False
+    extrapolate: bool = False
     random_state: int = 0
     report: bool = True
 
@@ -58,7 +61,7 @@ class Settings:
             ),
             "models": _several(given.get("models", ())),
             "spaces": _spaces(given.get("spaces", {})),
-            "scoring": metric_name(given.get("scoring", cls.scoring)),
+            "scoring": metric_name(given["scoring"]) if "scoring" in given else None,
             "random_state": seed_from(given.get("random_state", cls.random_state)),
         }
         return cls(**given | parsed)
