@@ -3,7 +3,7 @@
 import contextlib
 import os
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TypeAlias
 
@@ -130,6 +130,37 @@ def is_remote(location: Location) -> bool:
 
 def read_bytes(location: Location) -> bytes:
     return _read(*_resolve(os.fspath(location)), location)
+
+
+def write_output(
+    location: Location,
+    content: bytes,
+    *,
+    inputs: Iterable[Location],
+    is_earlier_output: Callable[[bytes], bool],
+) -> None:
+    """Writes a command's one file, whole or not at all.
+
+    It replaces none of `inputs`, and no other file unless that is empty or its content passes
+    `is_earlier_output`.
+    """
+    files, path = _resolve(os.fspath(location))
+    with _explained("write to", location):
+        given = Path(location).expanduser()
+        if given.exists() and not given.is_file():
+            # Renaming a file into place would replace a pipe, or a device such as /dev/stdout.
+            given.write_bytes(content)
+            return
+        for source in inputs:
+            if _resolve(os.fspath(source))[1] == path:
+                raise InputError(f"--out would overwrite {source}; name another file")
+        if files.get_file_info(path).size and not is_earlier_output(_read(files, path, location)):
+            raise InputError(
+                f"--out would overwrite {location}, which is not an earlier output of this "
+                "command; name another file, or remove it first"
+            )
+    parent, name = os.path.split(location if is_remote(location) else path)
+    Folder(parent).write({name: content})
 
 
 def write_bytes(location: Location, content: bytes) -> None:
