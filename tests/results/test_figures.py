@@ -13,9 +13,9 @@ import distopt
 from distopt import InputError, Run, figures
 from distopt.results import insights, searches
 from distopt.results.figures.accuracy import MOST_POINTS
-from distopt.results.figures.lettering import fitted, fonts_for, width_of
-from distopt.results.figures.scales import Scale, date_axis
-from distopt.results.figures.sheet import new_sheet
+from distopt.results.figures.scales import Scale, date_axis, length_of
+from distopt.results.figures.styled import new_figure
+from distopt.results.figures.text import fonts_for, shortened, width_of
 from distopt.tables import csv_bytes
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -79,7 +79,7 @@ def test_a_wild_prediction_is_marked_and_does_not_squash_the_rest(run):
     frame.loc[0, "knn"] = 1e200
     figure = figures.predictions(edited(run, "predictions.csv", frame), "knn")
     assert figure.axes[0].get_ylim()[1] < 2 * frame["reference"].max()
-    assert b"Off the scale" in figure.svg()
+    assert b"Off the scale" in figure.to_bytes("svg")
 
 
 def test_a_long_table_is_sampled(run):
@@ -105,7 +105,7 @@ def test_a_wild_trial_is_marked_and_does_not_squash_the_rest(run):
     figure = figures.hyperparameters(edited(run, "trials.csv", trials), "knn")
     assert figure.axes[0].get_ylim()[1] < 2 * knn.max()
     assert set(labelled(figure.axes[0], "Best")[:, 1]) == {knn.min()}
-    assert b"Off the scale" in figure.svg()
+    assert b"Off the scale" in figure.to_bytes("svg")
 
 
 def test_every_hyperparameter_that_varied_has_a_band(run):
@@ -152,7 +152,7 @@ def test_the_surface_is_the_prediction_for_a_typical_row(run, table):
 
 
 def test_a_surface_takes_a_category(run):
-    svg = ElementTree.fromstring(figures.response_surface(run, ["kind", "weak"]).svg())
+    svg = ElementTree.fromstring(figures.response_surface(run, ["kind", "weak"]).to_bytes("svg"))
     assert {"a", "b", "kind", "weak"} <= {node.text for node in svg.iter(f"{SVG}text")}
 
 
@@ -164,37 +164,23 @@ def test_relevances_rank_the_true_terms_first(run):
 def test_the_users_settings_are_neither_used_nor_changed(run):
     import matplotlib
 
-    plain = figures.importance(run).png()
+    plain = figures.importance(run).to_bytes("png")
     with matplotlib.rc_context({"font.size": 30, "text.usetex": True, "axes.grid": True}):
         before = dict(matplotlib.rcParams.copy())
         figure = figures.importance(run)
-        assert figure.png() == plain
+        assert figure.to_bytes("png") == plain
         out = io.BytesIO()
         figure.savefig(out, format="pdf", bbox_inches="tight")
         assert out.getvalue().startswith(b"%PDF")
         assert dict(matplotlib.rcParams.copy()) == before
 
 
-def test_the_terse_svg_puts_points_where_matplotlibs_own_does(run):
-    figure, out = figures.predictions(run, "knn"), io.BytesIO()
-    figure.savefig(out, format="svg")
-
-    def places(svg):
-        uses = ElementTree.fromstring(svg).iter(f"{SVG}use")
-        return np.array([(use.get("x"), use.get("y")) for use in uses], float)
-
-    ours = places(figure.svg())
-    stamps = (ours == 0).all(axis=1)
-    np.testing.assert_allclose(ours[~stamps], places(out.getvalue()), atol=0.01)
-    assert stamps.sum() == 2
-
-
 @pytest.mark.parametrize(
     "ends", [(0, 1), (1e-5, 9e-5), (-3e7, 1e8), (1e6, 1e6 + 3), (5, 5), (0, 0)]
 )
 def test_ticks_times_their_unit_are_the_values(run, ends):
-    with new_sheet(run) as sheet:
-        (axes,) = sheet.panels(1, 2)
+    with new_figure(run) as figure:
+        (axes,) = figure.panels(1, 2)
         Scale.around(ends).apply(axes.yaxis, "y")
     power = re.findall("×10([^,)]+)", axes.get_ylabel()) or ["0"]
     offset = re.findall(r"\+([^)]+)", axes.get_ylabel()) or ["0"]
@@ -205,22 +191,25 @@ def test_ticks_times_their_unit_are_the_values(run, ends):
     assert max(map(len, texts)) <= 5
 
 
-def test_dates_get_distinct_labels_over_any_span(run):
-    with new_sheet(run, 2.3) as sheet:
-        (axes,) = sheet.panels(1, 1)
+def test_dates_get_labels_that_fit_over_any_span(run):
+    with new_figure(run, 2.3) as figure:
+        (axes,) = figure.panels(1, 1)
         for days in np.geomspace(1e-4, 2e5, 120):
             date_axis(axes.xaxis, "day", 18_000.3, 18_000.3 + days)
             labels = [label.get_text() for label in axes.get_xticklabels()]
-            assert 1 <= len(labels) == len(set(labels)) <= 4, (days, labels)
+            inches = np.diff(axes.get_xticks()) / days * length_of(axes.xaxis)
+            widths = np.array([width_of(label) for label in labels])
+            assert len(labels) >= 1
+            assert (inches > (widths[1:] + widths[:-1]) / 2).all(), (days, labels)
 
 
 def test_long_names_keep_both_ends_and_fit():
     name = "concentration of the dissolved drug in sample 17"
-    short = fitted(name, 1.5)
+    short = shortened(name, 1.5)
     assert re.fullmatch("concentr.*….*17", short)
     assert width_of(short) <= 1.5
-    assert fitted(name, 1.5, lines=2).replace("\n", " ") == name
-    assert fitted("a\x00b\nc", 1.5) == "a b c"
+    assert shortened(name, 1.5, lines=2).replace("\n", " ") == name
+    assert shortened("a\x00b\nc", 1.5) == "a b c"
 
 
 def test_another_font_supplies_what_the_usual_one_lacks():

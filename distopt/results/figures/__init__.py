@@ -1,13 +1,10 @@
 """The report's figures. Each function takes a run and returns a matplotlib Figure."""
 
-from distopt.results.font_cache import outside_home
-
-with outside_home():
-    from distopt.results.figures.accuracy import predictions, residuals
-    from distopt.results.figures.effects import partial_dependence, response_surface
-    from distopt.results.figures.progress import convergence, optimizers
-    from distopt.results.figures.rankings import importance, relevances
-    from distopt.results.figures.trials import hyperparameters
+from distopt.results.figures.accuracy import predictions, residuals
+from distopt.results.figures.effects import partial_dependence, response_surface
+from distopt.results.figures.progress import convergence, optimizers
+from distopt.results.figures.rankings import importance, relevances
+from distopt.results.figures.trials import hyperparameters
 
 __all__ = [
     "convergence",

@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from distopt.arrays import Floats
-from distopt.results.figures.scales import STRAY, Scale, mark_strays
-from distopt.results.figures.sheet import (
+from distopt.results.figures.scales import OFF_SCALE, Scale, mark_off_scale
+from distopt.results.figures.styled import (
     BLACK,
     BLUE,
     COLUMN,
@@ -17,9 +17,9 @@ from distopt.results.figures.sheet import (
     ORANGE,
     PAGE,
     Margins,
-    Sheet,
+    StyledFigure,
     columns_for,
-    new_sheet,
+    new_figure,
 )
 from distopt.results.insights import model_name, spans_decades
 from distopt.results.run import Run
@@ -31,21 +31,21 @@ MOST_POINTS = 1_000
 OVERSHOOT = 0.25
 """An axis follows predictions this share of the reference's range beyond it, and no further."""
 
-_LOOKS: dict[str, dict[str, Any]] = {
+_STYLES: dict[str, dict[str, Any]] = {
     "train": {"label": "Training", "color": ORANGE, "marker": "o", "ls": ""},
     "test": {"label": "Test", "color": BLUE, "marker": "^", "ls": ""},
 }
 
 
-def predictions(run: Run, model: str | None = None) -> Sheet:
+def predictions(run: Run, model: str | None = None) -> StyledFigure:
     """Predicted against reference values: a panel for each model, or for the one named."""
     names = list(run.models) if model is None else [model_name(run, model)]
     points, target = _points(run, ["reference", *names]), run.summary["target"]
     scale = _target_scale(np.concatenate(list(points.values()), axis=1))
     scores = {entry["model"]: entry["test"] for entry in run.summary["leaderboard"]}
     columns = columns_for(len(names))
-    with new_sheet(run, {1: COLUMN, 2: 5.0, 3: PAGE}[columns]) as sheet:
-        panels = sheet.panels(
+    with new_figure(run, {1: COLUMN, 2: 5.0, 3: PAGE}[columns]) as figure:
+        panels = figure.panels(
             len(names),
             None,
             Margins(left=0.38, right=0.1, bottom=0.24, top=0.22),
@@ -54,19 +54,19 @@ def predictions(run: Run, model: str | None = None) -> Sheet:
             shared_x=scale.with_unit(f"Reference {target}"),
             shared_y=scale.with_unit(f"Predicted {target}"),
         )
-        strays = False
+        off_scale = False
         for at, (name, axes) in enumerate(zip(names, panels, strict=True)):
             scale.apply(axes.xaxis)
             scale.apply(axes.yaxis)
             axes.plot(*2 * [[scale.low, scale.high]], color=GREY, lw=0.7)
             for split, values in points.items():
-                strays |= _scatter(axes, split, values[0], values[1 + at], scale, scale)
+                off_scale |= _scatter(axes, split, values[0], values[1 + at], scale, scale)
             axes.set_title(f"{name}: test R² {number(scores[name].get('r2'), is_r2=True)}")
-        sheet.key(_legend(strays))
-    return sheet
+        figure.top_legend(_legend(off_scale))
+    return figure
 
 
-def residuals(run: Run, model: str | None = None) -> Sheet:
+def residuals(run: Run, model: str | None = None) -> StyledFigure:
     """A model's errors against its predictions, and their distribution; the winner's by default."""
     points = _points(run, ["reference", model_name(run, model)])
     pooled = np.concatenate(list(points.values()), axis=1)
@@ -77,25 +77,25 @@ def residuals(run: Run, model: str | None = None) -> Sheet:
     reach = (1 + OVERSHOOT) * np.ptp(np.log10(pooled[0]) if across.log else pooled[0])
     up = Scale.around(np.append(errors[np.abs(errors) <= reach], 0))
     edges = np.linspace(up.low, up.high, int(np.clip(np.sqrt(len(errors)), 8, 36)) + 1)
-    with new_sheet(run) as sheet:
-        cloud, spread = sheet.panels(2, 2.3, columns=2, header=0.22)
+    with new_figure(run) as figure:
+        cloud, spread = figure.panels(2, 2.3, columns=2, header=0.22)
         across.apply(cloud.xaxis, f"Predicted {run.summary['target']}")
         up.apply(cloud.yaxis, label)
         up.apply(spread.xaxis, label)
         cloud.plot([across.low, across.high], [0, 0], color=GREY, lw=0.7)
-        strays, tallest = False, 0.0
+        off_scale, tallest = False, 0.0
         for split, (reference, predicted) in points.items():
             errors = _errors(reference, predicted, across.log)
-            strays |= _scatter(cloud, split, predicted, errors, across, up)
+            off_scale |= _scatter(cloud, split, predicted, errors, across, up)
             shares = 100 * np.histogram(up.clip(errors), edges)[0] / len(errors)
             filled: dict[str, Any] = (
                 {"fill": True, "alpha": 0.6} if split == "train" else {"lw": 1.2}
             )
-            spread.stairs(shares, edges, color=_LOOKS[split]["color"], **filled)
+            spread.stairs(shares, edges, color=_STYLES[split]["color"], **filled)
             tallest = max(tallest, shares.max())
         Scale(0, 1.05 * tallest).apply(spread.yaxis, "Rows (%)")
-        sheet.key(_legend(strays))
-    return sheet
+        figure.top_legend(_legend(off_scale))
+    return figure
 
 
 def _errors(reference: Floats, predicted: Floats, log: bool) -> Floats:
@@ -106,7 +106,7 @@ def _errors(reference: Floats, predicted: Floats, log: bool) -> Floats:
 def _points(run: Run, columns: list[str]) -> dict[str, Floats]:
     """For each split, a row of values for each of these columns of the run's predictions."""
     frame, points = run.predictions, {}
-    for split in _LOOKS:
+    for split in _STYLES:
         rows = np.flatnonzero(frame["split"] == split)
         points[split] = frame.iloc[rows[sample(len(rows), MOST_POINTS)]][columns].to_numpy(float).T
     return points
@@ -122,10 +122,10 @@ def _target_scale(values: Floats, without_reference: bool = False) -> Scale:
 def _scatter(axes: Axes, split: str, x: Floats, y: Floats, across: Scale, up: Scale) -> bool:
     size, alpha = (4.5, 0.9) if len(x) < 60 else (3.2, 0.7) if len(x) < 400 else (2.4, 0.5)
     inside = across.holds(x) & up.holds(y)
-    axes.plot(x[inside], y[inside], ms=size, alpha=alpha, **_LOOKS[split])
-    return mark_strays(axes, x, y, across, up, _LOOKS[split]["color"])
+    axes.plot(x[inside], y[inside], ms=size, alpha=alpha, **_STYLES[split])
+    return mark_off_scale(axes, x, y, across, up, _STYLES[split]["color"])
 
 
-def _legend(strays: bool) -> list[Artist]:
-    handles: list[Artist] = [Line2D([], [], ms=5, **look) for look in _LOOKS.values()]
-    return handles + [Line2D([], [], label="Off the scale", color=BLACK, **STRAY)] * strays
+def _legend(off_scale: bool) -> list[Artist]:
+    handles: list[Artist] = [Line2D([], [], ms=5, **style) for style in _STYLES.values()]
+    return handles + [Line2D([], [], label="Off the scale", color=BLACK, **OFF_SCALE)] * off_scale

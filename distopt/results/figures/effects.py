@@ -11,19 +11,19 @@ from matplotlib.axis import Axis
 from distopt.arrays import Floats
 from distopt.errors import InputError
 from distopt.results import insights
-from distopt.results.figures.lettering import width_of
-from distopt.results.figures.scales import LEVEL_ROOM, Scale, date_axis, level_axis, needs_turning
-from distopt.results.figures.sheet import (
+from distopt.results.figures.scales import LEVEL_ROOM, Scale, date_axis, level_axis, needs_rotation
+from distopt.results.figures.styled import (
     BLACK,
     BLUE,
     COLUMN,
     PAGE,
     SHARED_LABEL,
     Margins,
-    Sheet,
+    StyledFigure,
     columns_for,
-    new_sheet,
+    new_figure,
 )
+from distopt.results.figures.text import width_of
 from distopt.results.insights import Sweep
 from distopt.results.run import Run
 from distopt.results.sampling import sample
@@ -35,7 +35,7 @@ MOST_DOTS = 300
 
 def partial_dependence(
     run: Run, features: Sequence[str] | None = None, model: str | None = None
-) -> Sheet:
+) -> StyledFigure:
     """The mean prediction as one feature varies; the six most important by default."""
     named = [features] if isinstance(features, str) else features
     sweeps = insights.sweeps(run, model, named, MOST_PANELS, CURVE_POINTS)
@@ -46,10 +46,10 @@ def partial_dependence(
     columns = columns_for(len(sweeps))
     width, margins = COLUMN if columns == 1 else PAGE, Margins(left=0.45)
     inner = (width - SHARED_LABEL) / columns - margins.left - margins.right
-    margins = margins._replace(bottom=0.54 + max(_turned_room(sweep, inner) for sweep in sweeps))
-    with new_sheet(run, width) as sheet:
+    margins = margins._replace(bottom=0.54 + max(_rotation_room(sweep, inner) for sweep in sweeps))
+    with new_figure(run, width) as figure:
         label, height = scale.with_unit(_predicted(run)), max(1.45, 0.7 * inner)
-        panels = sheet.panels(len(sweeps), height, margins, columns=columns, shared_y=label)
+        panels = figure.panels(len(sweeps), height, margins, columns=columns, shared_y=label)
         for axes, sweep, curve in zip(panels, sweeps, curves, strict=True):
             scale.apply(axes.yaxis)
             places = _feature_axis(axes.xaxis, sweep, padding=0.04)
@@ -60,12 +60,12 @@ def partial_dependence(
                     places, curve, "o-" if len(places) < CURVE_POINTS else "-", color=BLUE, ms=3
                 )
                 _mark_deciles(axes, run.table.X[:, sweep.place])
-    return sheet
+    return figure
 
 
 def response_surface(
     run: Run, features: Sequence[str] | None = None, model: str | None = None
-) -> Sheet:
+) -> StyledFigure:
     """The prediction over two features, the most important by default, for a typical row."""
     if features is not None and (isinstance(features, str) or len(set(features)) != 2):
         raise InputError(f"a response surface takes two different features, got {features!r}")
@@ -76,9 +76,9 @@ def response_surface(
     heights = insights.surface(run, model, across, up)
     scale = _prediction_scale(heights, padding=0)
     left = 0.5 + (LEVEL_ROOM if up.column.kind == "category" else 0.35)
-    margins = Margins(left, right=1.15, bottom=0.54 + _turned_room(across, 3.4))
-    with new_sheet(run, round(margins.left + 3.4 + margins.right, 1)) as sheet:
-        (axes,) = sheet.panels(1, 2.9, margins)
+    margins = Margins(left, right=1.15, bottom=0.54 + _rotation_room(across, 3.4))
+    with new_figure(run, round(margins.left + 3.4 + margins.right, 1)) as figure:
+        (axes,) = figure.panels(1, 2.9, margins)
         # Contours would suggest values between two options.
         tiled = any(sweep.column.levels or len(sweep.values) == 2 for sweep in sweeps)
         x, y = (
@@ -91,13 +91,13 @@ def response_surface(
         else:
             painted = axes.contourf(x, y, heights, _contour_levels(scale), norm=norm)
             _mark_rows(axes, run.table.X, across, up)
-        bar = sheet.colorbar(
+        bar = figure.colorbar(
             painted, cax=axes.inset_axes((1.04, 0, 0.045, 1)), spacing="proportional"
         )
         # A smooth bar would be an embedded bitmap; edges hide the seams between its strips.
         bar.solids.set(rasterized=False, edgecolor="face")  # type: ignore[union-attr]
         scale.apply(bar.ax.yaxis, _predicted(run))
-    return sheet
+    return figure
 
 
 def _predicted(run: Run) -> str:
@@ -133,9 +133,9 @@ def _levels(sweep: Sweep) -> list[str]:
     return [sweep.column.levels[int(code)] for code in sweep.values]
 
 
-def _turned_room(sweep: Sweep, inches: float) -> float:
+def _rotation_room(sweep: Sweep, inches: float) -> float:
     """The extra height that its levels' names need below an axis of this length."""
-    if sweep.column.kind != "category" or not needs_turning(_levels(sweep), inches):
+    if sweep.column.kind != "category" or not needs_rotation(_levels(sweep), inches):
         return 0.0
     return 0.65 * min(LEVEL_ROOM, max(map(width_of, _levels(sweep))))
 

@@ -10,7 +10,7 @@ from distopt.arrays import Floats
 from distopt.results import searches
 from distopt.results.figures.losses import LossAxis
 from distopt.results.figures.scales import Scale
-from distopt.results.figures.sheet import (
+from distopt.results.figures.styled import (
     BLACK,
     BLUE,
     COLUMN,
@@ -21,9 +21,9 @@ from distopt.results.figures.sheet import (
     RED,
     SKY,
     Margins,
-    Sheet,
+    StyledFigure,
     columns_for,
-    new_sheet,
+    new_figure,
 )
 from distopt.results.run import Run
 
@@ -32,7 +32,7 @@ _DASHES = ("-", "--", "-.", ":")
 """So that lines differ in a black and white print too."""
 
 
-def convergence(run: Run) -> Sheet:
+def convergence(run: Run) -> StyledFigure:
     """Each family's best score after each trial; over all its searches, if there were several."""
     curves = {
         family: np.concatenate(list(searches.best_so_far(trials).values())).min(axis=0)
@@ -40,22 +40,22 @@ def convergence(run: Run) -> Sheet:
     }
     finals = [curve[-1] for curve in curves.values()]
     losses = LossAxis(run, np.concatenate(list(curves.values())), finals)
-    with new_sheet(run, 5.5) as sheet:
-        (axes,) = sheet.panels(1, 2.4, Margins(right=1.2, bottom=0.42))
+    with new_figure(run, 5.5) as figure:
+        (axes,) = figure.panels(1, 2.4, Margins(right=1.2, bottom=0.42))
         _frame(axes, losses, max(map(len, curves.values())))
         for at, (family, curve) in enumerate(curves.items()):
             _line(axes, losses.line(curve), family, at)
         axes.legend(loc="upper left", bbox_to_anchor=(1.01, 1), borderaxespad=0, handlelength=2.6)
-    return sheet
+    return figure
 
 
-def optimizers(run: Run) -> Sheet:
+def optimizers(run: Run) -> StyledFigure:
     """For each family, each optimizer's best score so far: the median and range over seeds."""
     families = searches.by_family(run)
     columns = columns_for(len(families))
-    with new_sheet(run, COLUMN if columns == 1 else PAGE) as sheet:
+    with new_figure(run, COLUMN if columns == 1 else PAGE) as figure:
         margins = Margins(bottom=0.42, top=0.2)
-        panels = sheet.panels(len(families), 1.6, margins, columns=columns, header=0.3)
+        panels = figure.panels(len(families), 1.6, margins, columns=columns, header=0.3)
         for axes, (family, trials) in zip(panels, families.items(), strict=True):
             curves = searches.best_so_far(trials)
             pooled = np.concatenate(list(curves.values()))
@@ -75,8 +75,8 @@ def optimizers(run: Run) -> Sheet:
                 axes.fill_between(
                     trial, scores.min(axis=0), scores.max(axis=0), step="post", **band
                 )
-        sheet.key(lines, ncols=2 if columns == 1 else 5, handlelength=2.6)
-    return sheet
+        figure.top_legend(lines, ncols=2 if columns == 1 else 5, handlelength=2.6)
+    return figure
 
 
 def _frame(axes: Axes, losses: LossAxis, trials: int) -> None:

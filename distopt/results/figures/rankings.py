@@ -6,9 +6,9 @@ from distopt.arrays import Floats
 from distopt.errors import InputError
 from distopt.evaluation.metrics import METRICS
 from distopt.results import insights
-from distopt.results.figures.lettering import width_of
 from distopt.results.figures.scales import Scale, level_axis
-from distopt.results.figures.sheet import BLACK, SKY, Margins, Sheet, new_sheet
+from distopt.results.figures.styled import BLACK, SKY, Margins, StyledFigure, new_figure
+from distopt.results.figures.text import width_of
 from distopt.results.run import Run
 
 MOST_BARS = 15
@@ -16,7 +16,7 @@ BAR, BARS_WIDTH, NAME_ROOM = 0.19, 3.2, 3.0
 """In inches."""
 
 
-def importance(run: Run, model: str | None = None) -> Sheet:
+def importance(run: Run, model: str | None = None) -> StyledFigure:
     """Permutation importance on held-out rows: the mean and standard deviation over shuffles."""
     found = insights.permutation_importance(run, model)
     leading = found.ranking[:MOST_BARS]
@@ -28,7 +28,7 @@ def importance(run: Run, model: str | None = None) -> Sheet:
     return _bars(run, names, means, f"{change} in test {metric.label} when shuffled", spreads)
 
 
-def relevances(run: Run) -> Sheet:
+def relevances(run: Run) -> StyledFigure:
     """The terms that automatic relevance determination gave the most weight."""
     found = insights.relevances(run)
     if not found:
@@ -42,14 +42,14 @@ def relevances(run: Run) -> Sheet:
 
 def _bars(
     run: Run, names: list[str], lengths: Floats, label: str, spreads: Floats | None = None
-) -> Sheet:
+) -> StyledFigure:
     """The first name on top."""
     lengths = np.where(np.isfinite(lengths), lengths, np.nan)[::-1]
     reach = 0 if spreads is None else np.nan_to_num(spreads, posinf=0)[::-1]
     margins = Margins(left=min(NAME_ROOM, max(map(width_of, names))) + 0.2, bottom=0.42)
     scale = Scale.around(np.concatenate([[0], lengths - reach, lengths + reach]))
-    with new_sheet(run, round(margins.left + BARS_WIDTH + margins.right, 1)) as sheet:
-        (axes,) = sheet.panels(1, BAR * max(2, len(names)), margins)
+    with new_figure(run, round(margins.left + BARS_WIDTH + margins.right, 1)) as figure:
+        (axes,) = figure.panels(1, BAR * max(2, len(names)), margins)
         scale.apply(axes.xaxis, label)
         level_axis(axes.yaxis, "", names[::-1], NAME_ROOM)
         places = np.arange(len(names))
@@ -59,4 +59,4 @@ def _bars(
             axes.hlines(places, lengths - reach, lengths + reach, color=BLACK, lw=0.8)
         axes.spines["left"].set_visible(False)
         axes.tick_params("y", length=0)
-    return sheet
+    return figure

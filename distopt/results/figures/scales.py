@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from matplotlib import ticker
+from matplotlib import dates, ticker
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 
 from distopt.arrays import Bools, Floats
-from distopt.results.figures.lettering import NORMAL, SMALL, fitted, power_of_ten, width_of
+from distopt.results.figures.text import NORMAL, SMALL, power_of_ten, shortened, width_of
 
 PADDING = 0.04
 PLAIN_EXPONENTS = range(-2, 4)
@@ -20,22 +20,7 @@ NARROW = 1e-3
 """A range this small beside its values is shown as offsets from a round number."""
 LEVEL_ROOM = 0.85
 """Inches for a category's name."""
-STRAY: dict[str, Any] = {"marker": "x", "ls": "", "ms": 3.5, "mew": 0.7}
-
-_DAY = 86_400
-_DATE_FORMATS = {"s": "%H:%M:%S", "m": "%H:%M", "h": "%H:%M", "D": "%d %b", "M": "%Y-%m", "Y": "%Y"}
-_DATE_STEPS = [
-    (unit, step)
-    for unit, steps in {
-        "s": (1, 2, 5, 10, 15, 30),
-        "m": (1, 2, 5, 10, 15, 30),
-        "h": (1, 2, 3, 6, 8),
-        "D": (1, 2, 4, 7, 14),
-        "M": (1, 2, 3, 6),
-        "Y": (1, 2, 5, 10, 20, 50, 100, 200, 500, 1000),
-    }.items()
-    for step in steps
-]
+OFF_SCALE: dict[str, Any] = {"marker": "x", "ls": "", "ms": 3.5, "mew": 0.7}
 
 
 @dataclass(frozen=True)
@@ -78,7 +63,7 @@ class Scale:
             axis.set_major_locator(ticker.LogLocator(numticks=2 + int(1.8 * inches)))
             axis.set_minor_locator(ticker.NullLocator())
             axis.set_major_formatter(lambda value, _: power_of_ten(round(math.log10(value))))
-            name_axis(axis, label, width_of("10-0"))
+            label_axis(axis, label, width_of("10-0"))
             return
         formatter = _InUnits(10.0**self._exponent, self._offset)
         for bins in range(min(7, 3 + round(1.5 * inches)), 0, -1):
@@ -90,7 +75,7 @@ class Scale:
                 break
         axis.set_major_locator(locator)
         axis.set_major_formatter(formatter)
-        name_axis(axis, label and self.with_unit(label), widest)
+        label_axis(axis, label and self.with_unit(label), widest)
 
     @property
     def _offset(self) -> float:
@@ -125,45 +110,43 @@ class _InUnits(ticker.Formatter):
 
 
 def date_axis(axis: Axis, label: str, first_day: float, last_day: float) -> None:
-    """For days since 1970. Ticks fall on the finest round step whose labels fit."""
-    first, last = (np.datetime64(round(day * _DAY), "s") for day in (first_day, last_day))
-    most = max(3, int(length_of(axis) / 0.65))
-    for unit, step in _DATE_STEPS:
-        start, stop = (int(end.astype(f"M8[{unit}]").astype(np.int64)) for end in (first, last))
-        if stop - start < most * step:
-            break
-    ticks = np.arange(start - start % step, stop + 1, step).astype(f"M8[{unit}]")
-    ticks = ticks[ticks >= first]
-    moments = ticks.astype("M8[s]")
-    texts = [format(moment, _DATE_FORMATS[unit]) for moment in moments.tolist()]
-    if texts and unit not in "YM":
-        label += f" (from {ticks[0].astype('M8[D]')})"
+    """For days since 1970, which is how matplotlib counts them too."""
+    # The fewest ticks at which matplotlib still finds a round step for every span.
+    most = dict.fromkeys(range(dates.MICROSECONDLY + 1), 5) | {dates.DAILY: 6}
+    locator = dates.AutoDateLocator(minticks=2, maxticks=most)
+    ticks = np.asarray(locator.tick_values(*dates.num2date([first_day, last_day])))
+    # A month's last tick may crowd the next month's first.
+    apart = np.diff(ticks, append=np.inf) > 0.6 * np.diff(ticks).max(initial=0)
+    ticks = ticks[apart & Scale(first_day, last_day).holds(ticks)]
+    formatter = dates.ConciseDateFormatter(locator)
+    texts = formatter.format_ticks(ticks.tolist())
     _set(axis, lim=(first_day, last_day))
-    axis.set_ticks(moments.astype(np.int64) / _DAY, texts)
-    name_axis(axis, label, max(map(width_of, texts), default=0))
+    axis.set_ticks(ticks, texts)
+    shared = formatter.get_offset()
+    label_axis(axis, f"{label} ({shared})" if shared else label, max(map(width_of, texts)))
 
 
 def level_axis(axis: Axis, label: str, levels: Sequence[str], room: float = LEVEL_ROOM) -> None:
     """Level k sits at k. Names that would collide side by side are turned."""
-    names = [fitted(level, room) for level in levels]
+    names = [shortened(level, room) for level in levels]
     widest = max(map(width_of, names))
     _set(axis, lim=(-0.5, len(names) - 0.5))
-    if axis is axis.axes.xaxis and needs_turning(levels, length_of(axis)):
+    if axis is axis.axes.xaxis and needs_rotation(levels, length_of(axis)):
         axis.set_ticks(range(len(names)), names, rotation=45, ha="right", rotation_mode="anchor")
-        name_axis(axis, label, widest, drop=0.65 * widest)
+        label_axis(axis, label, widest, drop=0.65 * widest)
     else:
         axis.set_ticks(range(len(names)), names)
-        name_axis(axis, label, widest)
+        label_axis(axis, label, widest)
 
 
-def needs_turning(levels: Sequence[str], inches: float) -> bool:
+def needs_rotation(levels: Sequence[str], inches: float) -> bool:
     return (max(map(width_of, levels)) + 0.03) * len(levels) > inches
 
 
-def name_axis(axis: Axis, label: str, widest_tick: float, drop: float = 0) -> None:
+def label_axis(axis: Axis, label: str, widest_tick: float, drop: float = 0) -> None:
     """Places the label outright, which spares matplotlib measuring the ticks on every draw."""
     axes = axis.axes
-    axis.set_label_text(fitted(label, length_of(axis) + 0.2, NORMAL, lines=2))
+    axis.set_label_text(shortened(label, length_of(axis) + 0.2, NORMAL, lines=2))
     if axis is axes.xaxis:
         axis.set_label_coords(0.5, -(0.11 + SMALL / 72 + drop) / length_of(axes.yaxis))
     else:
@@ -183,9 +166,15 @@ def _set(axis: Axis, **properties: Any) -> None:
         getattr(axis.axes, f"set_{letter}{name}")(value)
 
 
-def mark_strays(axes: Axes, x: Floats, y: Floats, across: Scale, up: Scale, colour: str) -> bool:
+def mark_off_scale(axes: Axes, x: Floats, y: Floats, across: Scale, up: Scale, colour: str) -> bool:
     """Puts points that are off the scale on its edge, as crosses. Says whether there were any."""
-    strays = ~(across.holds(x) & up.holds(y))
-    if strays.any():
-        axes.plot(across.clip(x[strays]), up.clip(y[strays]), color=colour, clip_on=False, **STRAY)
-    return bool(strays.any())
+    off_scale = ~(across.holds(x) & up.holds(y))
+    if off_scale.any():
+        axes.plot(
+            across.clip(x[off_scale]),
+            up.clip(y[off_scale]),
+            color=colour,
+            clip_on=False,
+            **OFF_SCALE,
+        )
+    return bool(off_scale.any())

@@ -17,10 +17,10 @@ from matplotlib.lines import Line2D
 from distopt.arrays import Floats
 from distopt.errors import InputError
 from distopt.results import searches
-from distopt.results.figures.lettering import SMALL, fitted, width_of
 from distopt.results.figures.losses import FEW_TRIALS, LossAxis
-from distopt.results.figures.scales import STRAY, Scale, mark_strays
-from distopt.results.figures.sheet import BLUE, GREY, PAGE, RED, Margins, Sheet, new_sheet
+from distopt.results.figures.scales import OFF_SCALE, Scale, mark_off_scale
+from distopt.results.figures.styled import BLUE, GREY, PAGE, RED, Margins, StyledFigure, new_figure
+from distopt.results.figures.text import SMALL, shortened, width_of
 from distopt.results.run import Run
 from distopt.results.sampling import sample
 
@@ -46,7 +46,7 @@ class _Band:
     """The least that its labels need."""
 
 
-def hyperparameters(run: Run, model: str | None = None) -> Sheet:
+def hyperparameters(run: Run, model: str | None = None) -> StyledFigure:
     """For every family, or the one named. Failed trials have no score, and are left out."""
     families = searches.by_family(run)
     if model is not None:
@@ -57,16 +57,18 @@ def hyperparameters(run: Run, model: str | None = None) -> Sheet:
     rows = [(family, row) for family, trials in shown.items() for row in _rows(_bands(trials))]
     if not rows:
         raise InputError(f"{', '.join(families)} had no hyperparameters to tune")
-    with new_sheet(run) as sheet:
-        strays = False
+    with new_figure(run) as figure:
+        off_scale = False
         for axes, (family, row) in zip(
-            sheet.panels(len(rows), 0.95, MARGINS, header=0.1), rows, strict=True
+            figure.panels(len(rows), 0.95, MARGINS, header=0.1), rows, strict=True
         ):
             axes.set_title(family)
-            strays |= _draw_row(run, axes, row, shown[family]["loss"].to_numpy())
+            off_scale |= _draw_row(run, axes, row, shown[family]["loss"].to_numpy())
         handles: list[Artist] = [Line2D([], [], ms=4, **_TRIAL), Line2D([], [], **_BEST)]
-        sheet.key(handles + [Line2D([], [], label="Off the scale", color=GREY, **STRAY)] * strays)
-    return sheet
+        figure.top_legend(
+            handles + [Line2D([], [], label="Off the scale", color=GREY, **OFF_SCALE)] * off_scale
+        )
+    return figure
 
 
 def _best_and_others(trials: pd.DataFrame) -> pd.DataFrame:
@@ -100,14 +102,14 @@ def _band(name: str, values: list[Any]) -> _Band:
         places = np.array([centres[label] for label in labels]) + jitter
         marks = {centre: _label(option) for option, centre in centres.items()}
         room = len(marks) * (max(width_of(mark, TINY) for mark in marks.values()) + 0.04)
-    name = fitted(name, 0.75, SMALL, lines=2)
+    name = shortened(name, 0.75, SMALL, lines=2)
     return _Band(name, places, marks, min(ROW, max(room, width_of(name) + 0.06)))
 
 
 def _label(value: Any) -> str:
     if isinstance(value, float):
         return f"{float(f'{value:.3g}'):g}".replace("e-0", "e-").replace("e+0", "e")
-    return fitted(str(value), 0.8, TINY)
+    return shortened(str(value), 0.8, TINY)
 
 
 def _rows(bands: list[_Band]) -> list[list[_Band]]:
@@ -141,4 +143,4 @@ def _draw_row(run: Run, axes: Axes, bands: list[_Band], losses: Floats) -> bool:
     size, alpha = (3.5, 0.9) if len(losses) < FEW_TRIALS else (2.2, 0.5)
     axes.plot(x[inside], y[inside], ms=size, alpha=alpha, **_TRIAL)
     axes.plot(x[0], y[0], clip_on=False, **_BEST)
-    return mark_strays(axes, x, y, Scale(0, ROW), axis.scale, GREY)
+    return mark_off_scale(axes, x, y, Scale(0, ROW), axis.scale, GREY)

@@ -21,10 +21,10 @@ def report_files(run: Run) -> dict[str, bytes]:
     # More threads would change the order of sums, and with it the bytes.
     with threadpool_limits(1), _without_collecting_garbage():
         # Imported here, since a batch's driver writes the index and has no need of matplotlib.
-        from distopt.results.report.gallery import pictures
+        from distopt.results.report.images import images
         from distopt.results.report.run_page import run_page
 
-        drawn = pictures(run)
+        drawn = images(run)
         page = run_page(run, drawn)
     files = {name: content for each in drawn.values() for name, content in each.files.items()}
     return files | {layout.REPORT: page}

@@ -25,7 +25,7 @@ DIGITS = range(5, 16)
 
 
 @dataclass(frozen=True)
-class StandIn:
+class PlainTrial:
     """The best trial without splines, which have no short form."""
 
     params: Params
@@ -42,7 +42,7 @@ class Formula:
     fills: dict[str, float]
     """What a missing number counts as."""
     ceiling: float | None
-    stand_in: StandIn | None = None
+    plain_trial: PlainTrial | None = None
 
 
 def formulas(run: Run) -> dict[str, Formula | None]:
@@ -63,7 +63,7 @@ def _formula(run: Run, family: str) -> Formula | None:
             plain.estimators[family].set_params(**params)
             plain, rows = fit_to_sample(plain, run.table, np.arange(len(run.table.y)))
             formula = _written_out(run, family, plain)
-            return formula and replace(formula, stand_in=StandIn(params, loss, rows))
+            return formula and replace(formula, plain_trial=PlainTrial(params, loss, rows))
     return None
 
 

@@ -10,7 +10,7 @@ from distopt.results.figures.accuracy import MOST_POINTS
 from distopt.results.figures.trials import MOST_TRIALS
 from distopt.results.report.citations import Bibliography
 from distopt.results.report.equations import formulas
-from distopt.results.report.gallery import Picture
+from distopt.results.report.images import Image
 from distopt.results.report.pages import render
 from distopt.results.run import Run
 
@@ -26,7 +26,7 @@ class Tuned:
     first_cause: str
 
 
-def run_page(run: Run, pictures: dict[str, Picture]) -> bytes:
+def run_page(run: Run, images: dict[str, Image]) -> bytes:
     summary, settings = run.summary, run.summary["settings"]
     return render(
         "run.html",
@@ -39,7 +39,7 @@ def run_page(run: Run, pictures: dict[str, Picture]) -> bytes:
             name for name in METRICS if any(name in row["cv"] for row in summary["leaderboard"])
         ],
         families=_families(run),
-        pictures=pictures,
+        images=images,
         importance=insights.permutation_importance(run),
         relevances=insights.relevances(run),
         formulas=formulas(run),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from distopt.evaluation.selection import BLEND
 from distopt.results import figures, insights, searches
-from distopt.results.figures.sheet import Sheet
+from distopt.results.figures.styled import StyledFigure
 from distopt.results.run import Run
 
 PIXELS_PER_INCH = 125
@@ -13,7 +13,7 @@ PIXELS_PER_INCH = 125
 
 
 @dataclass(frozen=True)
-class Picture:
+class Image:
     name: str
     png: bytes
     svg: bytes
@@ -21,9 +21,9 @@ class Picture:
     needs_browser_fonts: bool
 
     @classmethod
-    def of(cls, name: str, sheet: Sheet) -> "Picture":
-        width = round(PIXELS_PER_INCH * sheet.get_figwidth())
-        return cls(name, sheet.png(), sheet.svg(), width, sheet.lacks_glyphs)
+    def of(cls, name: str, figure: StyledFigure) -> "Image":
+        width = round(PIXELS_PER_INCH * figure.get_figwidth())
+        return cls(name, figure.to_bytes("png"), figure.to_bytes("svg"), width, figure.lacks_glyphs)
 
     @property
     def files(self) -> dict[str, bytes]:
@@ -36,7 +36,7 @@ class Picture:
         return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
 
-def pictures(run: Run) -> dict[str, Picture]:
+def images(run: Run) -> dict[str, Image]:
     varying = len(insights.sweeps(run, None, None, most=2, points=2))
     tuned = [entry for entry in run.summary["leaderboard"] if entry["model"] != BLEND]
     suits = {
@@ -50,4 +50,4 @@ def pictures(run: Run) -> dict[str, Picture]:
         figures.response_surface: varying >= 2,
         figures.relevances: bool(insights.relevances(run)),
     }
-    return {draw.__name__: Picture.of(draw.__name__, draw(run)) for draw in suits if suits[draw]}
+    return {draw.__name__: Image.of(draw.__name__, draw(run)) for draw in suits if suits[draw]}

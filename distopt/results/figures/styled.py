@@ -5,19 +5,15 @@ import io
 import math
 import warnings
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import matplotlib.style
-import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from PIL import Image
 
-from distopt.results.figures.lettering import NORMAL, SMALL, fitted, fonts_for
-from distopt.results.figures.terse_svg import TerseSVG
+from distopt.results.figures.text import NORMAL, SMALL, fonts_for, shortened
 from distopt.results.run import Run
 
 PAGE, COLUMN = 7.0, 3.5
@@ -50,7 +46,6 @@ _STYLE = {
     "lines.markeredgewidth": 0,
     "legend.fontsize": NORMAL,
     "legend.frameon": False,
-    "savefig.dpi": 300,
     "svg.fonttype": "none",
     "svg.hashsalt": "distopt",
     **{f"{axis}tick.labelsize": SMALL for axis in "xy"},
@@ -69,7 +64,7 @@ class Margins(NamedTuple):
     top: float = 0.08
 
 
-class Sheet(Figure):
+class StyledFigure(Figure):
     """Ticks are made while drawing, so it draws in its style too, whoever saves it."""
 
     fonts: tuple[str, ...] = ()
@@ -95,7 +90,7 @@ class Sheet(Figure):
         shared_x: str = "",
         shared_y: str = "",
     ) -> list[Axes]:
-        """Fills the sheet with rows of panels, `height` inches high or else square.
+        """Fills the figure with rows of panels, `height` inches high or else square.
 
         `header` leaves room for a legend, and the shared labels stand once for all panels.
         """
@@ -111,11 +106,11 @@ class Sheet(Figure):
         left, bottom = aside + margins.left, footer + margins.bottom
         if shared_x:
             middle = (left + width - margins.right) / 2
-            label = fitted(shared_x, 2 * (width - middle), NORMAL, lines=2)
+            label = shortened(shared_x, 2 * (width - middle), NORMAL, lines=2)
             self.supxlabel(label, x=middle / width, y=footer / total, va="top", size=NORMAL)
         if shared_y:
             middle = bottom + ((rows - 1) * down + height) / 2
-            label = fitted(shared_y, 2 * min(middle, total - middle), NORMAL, lines=2)
+            label = shortened(shared_y, 2 * min(middle, total - middle), NORMAL, lines=2)
             self.supylabel(
                 label, x=aside / width, y=middle / total, ha="right", ma="center", size=NORMAL
             )
@@ -127,7 +122,7 @@ class Sheet(Figure):
             self.add_axes((x / width, y / total, inner / width, height / total)) for x, y in corners
         ]
 
-    def key(self, handles: list[Artist], **options: Any) -> None:
+    def top_legend(self, handles: list[Artist], **options: Any) -> None:
         """A legend along the top."""
         layout: dict[str, Any] = {
             "loc": "upper center",
@@ -136,25 +131,15 @@ class Sheet(Figure):
         }
         self.legend(handles=handles, **layout | options)
 
-    def png(self) -> bytes:
-        canvas, out = FigureCanvasAgg(self), io.BytesIO()
-        with _dpi(self, DPI):
-            canvas.draw()
-        image = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
-        image.save(out, "png", compress_level=3, dpi=(DPI, DPI))
+    def to_bytes(self, kind: Literal["png", "svg"]) -> bytes:
+        out = io.BytesIO()
+        with _styled(self.fonts):
+            self.savefig(out, format=kind, dpi=DPI, metadata={"Date": None})
         return out.getvalue()
 
     def _repr_png_(self) -> bytes:
         """Lets a notebook show it, though pyplot was never imported."""
-        return self.png()
-
-    def svg(self) -> bytes:
-        out = io.StringIO()
-        with _dpi(self, 72):
-            renderer = TerseSVG(self.bbox.width, self.bbox.height, out)
-            self.draw(renderer)
-            renderer.finalize()
-        return out.getvalue().encode()
+        return self.to_bytes("png")
 
 
 def columns_for(panels: int) -> int:
@@ -162,16 +147,16 @@ def columns_for(panels: int) -> int:
 
 
 @contextlib.contextmanager
-def new_sheet(run: Run, width: float = PAGE) -> Iterator[Sheet]:
+def new_figure(run: Run, width: float = PAGE) -> Iterator[StyledFigure]:
     """What is added inside the block takes the style; the user's settings return after it."""
     schema = run.table.schema
     names = [schema.target, schema.exposure or ""]
     names += [name for column in schema.features for name in (column.name, *column.levels)]
     fonts, lacks_glyphs = fonts_for(frozenset("".join(names)))
     with _styled(fonts):
-        sheet = Sheet(figsize=(width, width))
-        sheet.fonts, sheet.lacks_glyphs = fonts, lacks_glyphs
-        yield sheet
+        figure = StyledFigure(figsize=(width, width))
+        figure.fonts, figure.lacks_glyphs = fonts, lacks_glyphs
+        yield figure
 
 
 @contextlib.contextmanager
@@ -183,12 +168,3 @@ def _styled(fonts: tuple[str, ...]) -> Iterator[None]:
     with matplotlib.style.context(style, after_reset=True), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         yield
-
-
-@contextlib.contextmanager
-def _dpi(figure: Figure, dpi: float) -> Iterator[None]:
-    before, figure.dpi = figure.dpi, dpi
-    try:
-        yield
-    finally:
-        figure.dpi = before

@@ -7,7 +7,7 @@ from functools import cache
 from matplotlib import font_manager, ft2font
 
 FONT = "DejaVu Sans"
-"""It comes with matplotlib, so figures look the same everywhere."""
+"""It comes with matplotlib, so figures style the same everywhere."""
 SMALL, NORMAL = 7, 8
 """Sizes in points."""
 
@@ -29,7 +29,7 @@ def _ems(character: str) -> float:
     return 0.36 if character in " .,:;()[]|'fijlrt" else 0.72 if character.isupper() else 0.63
 
 
-def fitted(text: str, inches: float, size: float = SMALL, lines: int = 1) -> str:
+def shortened(text: str, inches: float, size: float = SMALL, lines: int = 1) -> str:
     """Wraps it, and cuts out the middle of what is still too long: ends tell names apart."""
     text = "".join(c if unicodedata.category(c) not in ("Cc", "Cs", "Cn") else " " for c in text)
     if width_of(text, size) <= inches:
@@ -38,7 +38,7 @@ def fitted(text: str, inches: float, size: float = SMALL, lines: int = 1) -> str
         head = _head(text, inches, size)
         cut = max(head.rfind(" "), head.rfind("_")) + 1
         head = head[:cut] if cut > len(head) / 3 else head
-        return f"{head.rstrip()}\n{fitted(text[len(head) :], inches, size, lines - 1)}"
+        return f"{head.rstrip()}\n{shortened(text[len(head) :], inches, size, lines - 1)}"
     room = inches - size / 72
     return f"{_head(text, 0.6 * room, size)}…{_head(text[::-1], 0.4 * room, size)[::-1]}"
 
