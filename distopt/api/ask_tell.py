@@ -6,13 +6,11 @@ from threadpoolctl import ThreadpoolController
 
 from distopt.engine.search.coordinator import Coordinator
 from distopt.engine.search.island import Island
-from distopt.engine.search.plan import Plan
 from distopt.engine.search.trial import Candidate, Outcome, Trial
 from distopt.errors import InputError
-from distopt.optimizers import as_optimizer
 from distopt.optimizers.base import Optimizer
 from distopt.spaces.space import Params, Space, SpaceLike
-from distopt.tuning.seeds import RandomState, seed_from
+from distopt.tuning.search_options import RandomState, SearchOptions
 
 
 class Search:
@@ -33,14 +31,8 @@ class Search:
         random_state: RandomState = None,
         starts: Iterable[Params] = (),
     ) -> None:
-        plan = Plan(
-            "search",
-            Space(space),
-            as_optimizer(optimizer),
-            n_trials,
-            seed_from(random_state),
-            tuple(starts),
-        )
+        options = SearchOptions.of(locals())
+        plan = options.plan("search", Space(space), starts)
         self._coordinator = Coordinator(plan)
         self._islands = [Island(plan, index) for index in range(plan.optimizer.islands)]
         self._threads = ThreadpoolController()

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from distopt.api.one_search import Callback, Controls, run_search
+from distopt.api.one_search import OneSearch
 from distopt.cache import CacheScope
 from distopt.engine.pools.placement import Jobs
 from distopt.engine.search.journal import stable
@@ -16,7 +16,7 @@ from distopt.errors import InputError
 from distopt.optimizers.base import Optimizer
 from distopt.spaces.space import Params, Space, SpaceLike
 from distopt.storage import Location
-from distopt.tuning.seeds import RandomState
+from distopt.tuning.search_options import Callbacks, RandomState
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ def minimize(
     time_budget: float | None = None,
     patience: int | None = None,
     trial_timeout: float | None = None,
-    callbacks: Iterable[Callback] | Callback | None = None,
+    callbacks: Callbacks = None,
     progress: bool = False,
     journal: Location | None = None,
     n_jobs: Jobs = None,
@@ -52,14 +52,10 @@ def minimize(
     """
     if not callable(function):
         raise InputError(f"the first argument must be a function of a dict, got {function!r}")
-    controls = Controls(
-        optimizer, n_trials, random_state, starts, time_budget, patience, trial_timeout,
-        callbacks, progress, journal, n_jobs, address,
-    )  # fmt: skip
-    found = run_search(
-        controls.plan(Space(space)),
+    search = OneSearch.of(locals())
+    found = search.run(
+        Space(space),
         _Function(function),
-        controls,
         identity=lambda: {"function": _fingerprint(function)},
         describe="best {:.6g}".format,
     )

@@ -1,7 +1,6 @@
 """`SearchCV`: a drop-in for scikit-learn's `RandomizedSearchCV`."""
 
 import copy
-import dataclasses
 import time
 import warnings
 from collections.abc import Iterable, Mapping
@@ -18,7 +17,7 @@ from sklearn.model_selection._search import BaseSearchCV
 from sklearn.utils import Tags, get_tags, indexable
 
 from distopt.api.cv_results import cv_results, metrics_of
-from distopt.api.one_search import Callback, Controls, run_search
+from distopt.api.one_search import OneSearch
 from distopt.engine.pools.placement import Jobs
 from distopt.engine.search.journal import stable
 from distopt.engine.search.trial import Trial
@@ -28,9 +27,7 @@ from distopt.evaluation.estimator_cv import SINGLE_METRIC, EstimatorCV, SharedWo
 from distopt.optimizers.base import Optimizer
 from distopt.spaces.space import Params, Space, SpaceLike
 from distopt.storage import Location
-from distopt.tuning.seeds import RandomState
-
-DEFAULT_TRIALS = 100
+from distopt.tuning.search_options import Callbacks, RandomState
 
 
 class SearchCV(BaseSearchCV):
@@ -62,7 +59,7 @@ class SearchCV(BaseSearchCV):
         time_budget: float | None = None,
         patience: int | None = None,
         trial_timeout: float | None = None,
-        callbacks: Iterable[Callback] | Callback | None = None,
+        callbacks: Callbacks = None,
         progress: bool = False,
         verbose: int = 0,
         journal: Location | None = None,
@@ -103,33 +100,29 @@ class SearchCV(BaseSearchCV):
         """`params` go to the estimator, `groups` to the splitter, weights to the scorer too."""
         if self.error_score != "raise" and not isinstance(self.error_score, Real):
             raise InputError(f"error_score must be a number or 'raise', got {self.error_score!r}")
-        controls = self._controls()
-        plan = controls.plan(Space(self.param_distributions))
+        search, space = self._search(), Space(self.param_distributions)
         X, y = indexable(X, y)
-        objective = self._objective(X, y, params, plan.space, plan.seed)
-        found = run_search(
-            plan,
+        objective = self._objective(X, y, params, space, search.random_state)
+        found = search.run(
+            space,
             objective,
-            controls,
             identity=lambda: _identity(objective, self.scoring),
             describe=lambda loss: f"best score {-loss:.6g}",
-            drop_early=self.drop_early,
             raises=self.error_score == "raise",
         )
-        self.seed_, self.n_splits_ = plan.seed, objective.n_folds
+        self.seed_, self.n_splits_ = search.random_state, objective.n_folds
         self.trials_ = pd.DataFrame(trial_columns(type(self.estimator).__name__, found))
         self._report(found.trials, objective)
         if self.refit:
             self._refit(objective)
         return self
 
-    def _controls(self) -> Controls:
-        budgets = {self.n_trials, self.n_iter} - {None} or {DEFAULT_TRIALS}
+    def _search(self) -> OneSearch:
+        budgets = {self.n_trials, self.n_iter} - {None}
         if len(budgets) > 1:
             raise InputError("n_iter is another name for n_trials; give only one")
-        given = {field.name: getattr(self, field.name) for field in dataclasses.fields(Controls)}
-        given.update(n_trials=budgets.pop(), progress=bool(self.progress or self.verbose))
-        return Controls(**given)
+        merged = {"n_trials": next(iter(budgets), None), "progress": self.progress or self.verbose}
+        return OneSearch.of(vars(self) | merged)
 
     def _objective(
         self, X: Any, y: Any, params: dict[str, Any], space: Space, seed: int

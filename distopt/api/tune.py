@@ -12,7 +12,8 @@ from distopt.storage import Folder, Location
 from distopt.tables import Source
 from distopt.tuning.batch_tables import one_per_target, with_distinct_names
 from distopt.tuning.job import tune_job
-from distopt.tuning.settings import Settings, as_list
+from distopt.tuning.search_options import as_list
+from distopt.tuning.settings import Settings
 
 
 def tune(

@@ -12,7 +12,8 @@ from distopt.errors import InputError
 from distopt.storage import Folder, Location
 from distopt.tables import SUFFIXES, Source
 from distopt.tuning.manifest import is_manifest, read_manifest
-from distopt.tuning.settings import Settings, as_list, canonical
+from distopt.tuning.search_options import as_list
+from distopt.tuning.settings import Settings, canonical
 
 Sources: TypeAlias = Location | Sequence[Location] | Mapping[str, Source]
 
@@ -47,7 +48,7 @@ def one_per_target(name: str, source: Source, options: Mapping[str, Any]) -> lis
     for target in targets:
         # Another target is as unknown as this one when the time comes to predict.
         others = [other for other in targets if other != target]
-        own = {**options, "target": target, "drop": as_list(options.get("drop") or []) + others}
+        own = {**options, "target": target, "drop": as_list(options.get("drop")) + others}
         label = "-".join(filter(None, [name, str(target) if others else ""]))
         tables.append(BatchTable(_folder_name(label), source, Settings.of(own)))
     return tables

@@ -17,7 +17,16 @@ from distopt.tuning.fitting import overlap_notes, search_and_fit, study_of
 from distopt.tuning.searches import SearchSet
 from distopt.tuning.settings import Settings
 
-NOT_IDENTITY = ("n_trials", "report", "sheet", "encoding", "decimal", "dayfirst")
+NOT_IDENTITY = (
+    "n_trials",
+    "patience",
+    "trial_timeout",
+    "report",
+    "sheet",
+    "encoding",
+    "decimal",
+    "dayfirst",
+)
 """Settings that may change on a resume: the data's digest covers how it was read."""
 
 

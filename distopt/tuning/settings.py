@@ -5,7 +5,7 @@ import difflib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from numbers import Real as Number
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,18 +13,17 @@ from distopt.engine.search.plan import check_count
 from distopt.errors import InputError
 from distopt.evaluation.metrics import metric_name
 from distopt.models.catalogue import find_family
-from distopt.optimizers import as_optimizer, name_of
-from distopt.optimizers.base import Optimizer
+from distopt.optimizers import name_of
 from distopt.spaces.dimensions import Choice, Dimension, Integer, Real, as_dimension
 from distopt.tables import ReadOptions, Roles, Source
-from distopt.tuning.seeds import seed_from
+from distopt.tuning.search_options import SearchOptions, as_list, as_names
 
 COMMAND_LINE_NAMES = {"trials": "n_trials", "seed": "random_state", "metric": "scoring"}
 _SWARM_SETTINGS = ("population", "islands", "lag")
 
 
 @dataclass(frozen=True)
-class Settings:
+class Settings(SearchOptions):
     roles: Roles = field(default_factory=Roles)
     reading: ReadOptions = field(default_factory=ReadOptions)
     models: tuple[str, ...] = ()
@@ -32,9 +31,7 @@ class Settings:
     ensemble: str | None = None
     spaces: Mapping[str, Mapping[str, Dimension]] = field(default_factory=dict)
     blend: bool = True
-    optimizer: tuple[Optimizer, ...] = ()
     search_seeds: int = 1
-    n_trials: int | None = None
     scoring: str | None = None
     """None for the task's own."""
     cv: int = 5
@@ -44,39 +41,32 @@ class Settings:
     nested: bool | None = None
     split_repeats: bool = False
     extrapolate: bool = False
-    random_state: int = 0
     report: bool = True
 
     @classmethod
-    def of(cls, options: Mapping[str, Any]) -> "Settings":
+    def of(cls, arguments: Mapping[str, Any]) -> Self:
         """From flat options, as users write them. None leaves an option at its default."""
-        given = {name: value for name, value in canonical(options).items() if value is not None}
+        given = {name: value for name, value in canonical(arguments).items() if value is not None}
         swarm = {name: given.pop(name) for name in _SWARM_SETTINGS if name in given}
-        optimizers = _several(given.pop("optimizer", "mvo"))
+        optimizers = SearchOptions(given.get("optimizer", cls.optimizer)).optimizer
         parsed: dict[str, Any] = {
             "roles": Roles(**_take(given, Roles)),
             "reading": ReadOptions(**_take(given, ReadOptions)),
-            "optimizer": tuple(
-                dataclasses.replace(as_optimizer(each), **swarm) for each in optimizers
-            ),
-            "models": _several(given.get("models", ())),
+            "optimizer": [dataclasses.replace(each, **swarm) for each in optimizers],
+            "models": as_names(given.get("models")),
             "spaces": _spaces(given.get("spaces", {})),
             "scoring": metric_name(given["scoring"]) if "scoring" in given else None,
-            "random_state": seed_from(given.get("random_state", cls.random_state)),
         }
         return cls(**given | parsed)
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         for name in (*self.models, *self.spaces):
             find_family(name, self.ensemble)
-        for name, least in {"cv": 2, "repeats": 1, "search_seeds": 1, "random_state": 0}.items():
+        for name, least in {"cv": 2, "repeats": 1, "search_seeds": 1}.items():
             check_count(name, getattr(self, name), least)
-        if self.n_trials is not None:
-            check_count("the number of trials", self.n_trials)
         if self.random_state >= 2**32:
             raise InputError(f"the seed must be below 2**32, got {self.random_state}")
-        if len({name_of(optimizer) for optimizer in self.optimizer}) < max(1, len(self.optimizer)):
-            raise InputError("name at least one optimizer, and each only once")
         if self.test_size is not None and not (
             isinstance(self.test_size, Number) and 0 < self.test_size < 1
         ):
@@ -100,7 +90,7 @@ class Settings:
             "spaces": {family: repr(space) for family, space in self.spaces.items()},
             "test_data": self.test_data is not None,
         }
-        return {name: value for name, value in flat.items() if name not in ("roles", "reading")}
+        return {k: v for k, v in flat.items() if k not in ("roles", "reading", "callbacks")}
 
 
 def canonical(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -131,17 +121,6 @@ def _take(given: dict[str, Any], kind: type) -> dict[str, Any]:
                 value = tuple(map(str, as_list(value)))
             taken[each.name] = value if isinstance(value, tuple | bool) else str(value)
     return taken
-
-
-def as_list(value: Any) -> list[Any]:
-    return [value] if isinstance(value, str) or not hasattr(value, "__iter__") else list(value)
-
-
-def _several(value: Any) -> tuple[Any, ...]:
-    items = (
-        [part.strip() for part in value.split(",")] if isinstance(value, str) else as_list(value)
-    )
-    return tuple(dict.fromkeys(items))
 
 
 def _spaces(given: Any) -> dict[str, dict[str, Dimension]]:
