@@ -5,7 +5,7 @@ import re
 from distopt.errors import InputError
 from distopt.storage import CLAIM, UNFINISHED, Folder
 
-FORMAT = 1
+FORMAT = 2
 
 SUMMARY = "summary.json"
 """Written last, so a folder that has it is whole."""
@@ -14,6 +14,7 @@ TRIALS = "trials.csv"
 PREDICTIONS = "predictions.csv"
 DATA = "data.npz"
 PREPROCESSOR = "models/preprocessor.npz"
+"""Format 1 only. Since then each model holds its own encoder."""
 CALIBRATION = "models/calibration.npz"
 REPORT = "report.html"
 INDEX = "index.html"
