@@ -58,6 +58,9 @@ class CacheScope:
     def within(self, *names: Hashable) -> "CacheScope":
         return CacheScope(self.store, self.prefix + names)
 
+    def clear(self) -> None:
+        self.store.forget(self.prefix)
+
 
 def _bytes_in(value: Any) -> int:
     if isinstance(value, CacheScope):

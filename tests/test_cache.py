@@ -26,5 +26,5 @@ def test_forgetting_one_cache_leaves_the_others():
     root = CacheScope()
     for name in "ab":
         root.within(name).get(("key",), lambda: "old")
-    root.cache.forget(("a",))
+    root.within("a").clear()
     assert [root.within(name).get(("key",), lambda: "new") for name in "ab"] == ["new", "old"]

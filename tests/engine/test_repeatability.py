@@ -1,7 +1,6 @@
 """Invariant 1: the trials depend on data, settings and seed alone."""
 
 import os
-import pickle
 import random
 import time
 from collections import Counter
@@ -13,12 +12,12 @@ from distopt import Integer, Real
 from distopt.api import one_search
 from distopt.cache import Cache
 from distopt.engine.pools import growing_pool, placement
-from distopt.engine.pools.pool import Lost, Pool, Reply
 from distopt.engine.pools.ray_pool import RayPool
-from distopt.engine.pools.worker import Score, Worker
+from distopt.engine.pools.worker import Score
 from distopt.engine.schedule import search_run
 from distopt.evaluation.study import CrossValidation
 from distopt.optimizers import OPTIMIZERS
+from tests.engine.pools import UnrulyPool
 from tests.helpers import FIVE, assert_same_trials, make_table, quick_tune
 
 SPACE = {"x": Real(-5, 5), "k": Integer(1, 9), "kind": ["a", "b"]}
@@ -28,40 +27,6 @@ def bowl(params):
     if params["k"] == 9:
         raise ValueError("nine")
     return (params["x"] - 1) ** 2 + params["k"] + (params["kind"] == "b")
-
-
-class UnrulyPool(Pool):
-    """Answers in random order, loses workers, and passes everything through pickle."""
-
-    def __init__(self, seed, size=4):
-        self.rng = random.Random(seed)
-        self.workers = {number: Worker() for number in range(size)}
-        self.busy = {}
-        self.losses = 0
-
-    def idle(self, demand):
-        return [number for number in self.workers if number not in self.busy]
-
-    def load(self, worker, job, payload):
-        self.workers[worker].load(job, payload)
-        self.busy[worker] = []
-
-    def send(self, worker, job, tasks):
-        self.busy[worker] = self.workers[worker].run(job, pickle.loads(pickle.dumps(tasks)))
-
-    def wait(self, seconds):
-        worker = self.rng.choice(list(self.busy))
-        results = self.busy.pop(worker)
-        if self.rng.random() > 0.04:
-            return [Reply(worker, results)]
-        self.losses += 1
-        self.workers[max(self.workers) + 1] = Worker()
-        del self.workers[worker]
-        return [Reply(worker, Lost("bad luck"))]
-
-    def release(self, job): ...
-    def kill(self, worker): ...
-    def close(self): ...
 
 
 @pytest.mark.parametrize("name", OPTIMIZERS)

@@ -1,10 +1,11 @@
 """What holds islands, data and caches, in a Ray actor or in the calling process."""
 
+import copy
 import math
 import time
 import traceback
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
 import psutil
@@ -14,8 +15,8 @@ from distopt.cache import DEFAULT_LIMIT, Cache, CacheScope
 from distopt.engine.schedule.job import Call, SearchSpec
 from distopt.engine.search import pruning
 from distopt.engine.search.island import Briefing, Island
-from distopt.engine.search.trial import Candidate, Scores
-from distopt.optimizers.base import Moves
+from distopt.engine.search.trial import Candidate
+from distopt.fold_output import FoldOutput, Scores
 
 
 class Payload(NamedTuple):
@@ -37,6 +38,16 @@ class Score:
     folds: Sequence[int]
     rival: Sequence[float] = ()
     """Fold losses to race against, if losing candidates may be dropped."""
+    contenders: Container[int] = ()
+    """The search's trials that are among its best or may yet be. Their outputs are held."""
+
+
+@dataclass(frozen=True)
+class Collect:
+    """Hands over the outputs held for these trials of a search that has ended."""
+
+    search: int
+    trials: Container[int]
 
 
 class FoldResult(NamedTuple):
@@ -45,13 +56,48 @@ class FoldResult(NamedTuple):
     scores: Scores | str
     """Or the cause of failure."""
     seconds: float
+    output_bytes: int = 0
 
 
 class Raised(NamedTuple):
     error: Exception
 
 
-Task: TypeAlias = Propose | Score | Call
+Task: TypeAlias = Propose | Score | Collect | Call
+Outputs: TypeAlias = dict[tuple[int, int], FoldOutput]
+"""By trial number and fold."""
+
+
+@dataclass
+class _LoadedJob:
+    payload: Payload
+    cache: CacheScope
+    islands: dict[tuple[int, int], Island] = field(default_factory=dict)
+    outputs: dict[int, Outputs] = field(default_factory=dict)
+    """By search. They stay here until it ends, so that only its best trials' ever travel."""
+
+    def run(self, task: Task) -> Any:
+        match task:
+            case Propose(search, island, briefing):
+                if (search, island) not in self.islands:
+                    self.islands[search, island] = Island(
+                        self.payload.searches[search].plan, island
+                    )
+                return self.islands[search, island].propose(briefing)
+            case Score(search):
+                held = self.outputs[search] = self._outputs_of(search, task.contenders)
+                return _score(self.payload.searches[search], task, self.cache, held)
+            case Collect(search, trials):
+                return self._outputs_of(search, trials)
+            case Call():
+                if task.needs_room:
+                    self.cache.clear()
+                return task.function(self.payload.context, self.cache, *task.arguments)
+
+    def _outputs_of(self, search: int, trials: Container[int]) -> Outputs:
+        """Takes them out, and drops the search's others."""
+        held = self.outputs.pop(search, {})
+        return {key: output for key, output in held.items() if key[0] in trials}
 
 
 class Worker:
@@ -59,72 +105,60 @@ class Worker:
         # With a worker on every CPU, the caches together take at most half of the memory.
         share = psutil.virtual_memory().total // (2 * (psutil.cpu_count() or 1))
         self._cache = Cache(min(DEFAULT_LIMIT, share))
-        self._payloads: dict[int, Payload] = {}
-        self._islands: dict[int, dict[tuple[int, int], Island]] = {}
+        self._jobs: dict[int, _LoadedJob] = {}
 
     def load(self, job: int, payload: Payload) -> None:
-        self._payloads[job], self._islands[job] = payload, {}
+        self._jobs[job] = _LoadedJob(payload, CacheScope(self._cache, (job,)))
         # Set again here, because unpickling the payload may have loaded another BLAS.
         threadpool_limits(1)
 
     def release(self, job: int) -> None:
-        self._payloads.pop(job, None)
-        self._islands.pop(job, None)
-        self._cache.forget((job,))
+        if loaded := self._jobs.pop(job, None):
+            loaded.cache.clear()
 
     def run(self, job: int, tasks: Sequence[Task]) -> list[Any]:
         return [self._attempt(job, task) for task in tasks]
 
     def _attempt(self, job: int, task: Task) -> Any:
-        cache = CacheScope(self._cache, (job,))
         try:
-            match task:
-                case Propose():
-                    return self._propose(job, task)
-                case Score():
-                    return _score(self._payloads[job].searches[task.search], task, cache)
-                case Call():
-                    if task.needs_room:
-                        self._cache.forget((job,))
-                    return task.function(self._payloads[job].context, cache, *task.arguments)
+            return self._jobs[job].run(task)
         except Exception as error:
             # A traceback does not survive the trip from an actor; a note does.
             error.add_note("".join(traceback.format_tb(error.__traceback__)))
             return Raised(error)
 
-    def _propose(self, job: int, task: Propose) -> Moves:
-        islands, key = self._islands[job], (task.search, task.island)
-        if key not in islands:
-            islands[key] = Island(self._payloads[job].searches[task.search].plan, task.island)
-        return islands[key].propose(task.briefing)
 
-
-def _score(search: SearchSpec, task: Score, cache: CacheScope) -> list[FoldResult]:
+def _score(search: SearchSpec, task: Score, cache: CacheScope, held: Outputs) -> list[FoldResult]:
     results = []
     running: dict[int, list[float]] = {candidate.number: [] for candidate in task.candidates}
     # Folds are the outer loop so that one fold's cached work is used while it is at hand.
     for fold in task.folds:
         for candidate in [each for each in task.candidates if each.number in running]:
-            started = time.perf_counter()
-            scores = _score_fold(search, candidate, fold, cache)
-            results.append(
-                FoldResult(candidate.number, fold, scores, time.perf_counter() - started)
-            )
-            losses = running.pop(candidate.number)
-            if not isinstance(scores, str):
-                losses.append(scores["loss"])
-                if pruning.projected_loss(losses, task.rival) is None:
-                    running[candidate.number] = losses
+            number, started = candidate.number, time.perf_counter()
+            output = _score_fold(search, candidate, fold, cache)
+            seconds, losses = time.perf_counter() - started, running.pop(number)
+            if isinstance(output, str):
+                results.append(FoldResult(number, fold, output, seconds))
+                continue
+            results.append(FoldResult(number, fold, output.scores, seconds, output.nbytes))
+            if number in task.contenders:
+                # A copy, in case the predictions are a view of a buffer that is large or reused.
+                held[number, fold] = output._replace(predictions=copy.copy(output.predictions))
+            losses.append(output.scores["loss"])
+            if pruning.projected_loss(losses, task.rival) is None:
+                running[number] = losses
     return results
 
 
 def _score_fold(
     search: SearchSpec, candidate: Candidate, fold: int, cache: CacheScope
-) -> Scores | str:
+) -> FoldOutput | str:
     try:
-        scores = search.objective.score(dict(candidate.params), fold, cache)
+        result = search.objective.score(dict(candidate.params), fold, cache)
     except Exception as error:
         if search.raises:
             raise
         return f"{type(error).__name__}: {error}"
-    return scores if math.isfinite(scores["loss"]) else f"the loss was {scores['loss']}"
+    output = result if isinstance(result, FoldOutput) else FoldOutput(result)
+    loss = output.scores["loss"]
+    return output if math.isfinite(loss) else f"the loss was {loss}"

@@ -12,7 +12,8 @@ from distopt.cache import CacheScope
 from distopt.engine.search.coordinator import Coordinator
 from distopt.engine.search.journal import Journal
 from distopt.engine.search.plan import Plan
-from distopt.engine.search.trial import Scores, Trial
+from distopt.engine.search.trial import Trial
+from distopt.fold_output import FoldOutput, Scores
 from distopt.spaces.space import Params
 
 T = TypeVar("T")
@@ -22,7 +23,7 @@ class Objective(Protocol):
     @property
     def n_folds(self) -> int: ...
 
-    def score(self, params: Params, fold: int, cache: CacheScope) -> Scores:
+    def score(self, params: Params, fold: int, cache: CacheScope) -> Scores | FoldOutput:
         """A pure function of `params` and `fold`. All searches of a job share the cache."""
 
 
@@ -34,6 +35,8 @@ class SearchSpec:
     trial_timeout: float | None = None
     raises: bool = False
     """Whether the objective's exceptions end the job, instead of failing a trial."""
+    keep_outputs: int = 0
+    """For how many of the best trials the objective's `FoldOutput`s come to the coordinator."""
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from distopt.engine.pools.worker import Payload, Propose, Raised, Score, Task
+from distopt.engine.pools.worker import Collect, Payload, Propose, Raised, Score, Task
 from distopt.engine.schedule.job import Call, Job, Searches
 from distopt.engine.schedule.search_run import CRASHES_ALLOWED, SearchRun, Turn, Work
 from distopt.errors import DistoptError
@@ -58,14 +58,16 @@ class JobRun:
         claimed = set().union(*(state.places for state in self.worker_states.values()))
         taken: list[Work] = []
         for queue in self._queues()[:: -1 if steal else 1]:
-            offered = [work for work in queue if work.place in own]
-            offered = offered or [w for w in queue if steal or w.place not in claimed]
+            allowed = [work for work in queue if work.worker in (None, worker)]
+            offered = [work for work in allowed if work.place in own or work.worker == worker]
+            offered = offered or [w for w in allowed if steal or w.place not in claimed]
             for work in offered[:: -1 if steal else 1]:
                 cost = work.seconds
                 if taken and (cost is None or cost > seconds):
                     return taken
                 queue.remove(work)
-                own.add(work.place)
+                if work.worker is None:
+                    own.add(work.place)
                 taken.append(work)
                 if cost is None:
                     return taken
@@ -73,6 +75,8 @@ class JobRun:
         return taken
 
     def task_for(self, worker: int, work: Work) -> Task:
+        if isinstance(work.task, Score):
+            return self._runs[work.task.search].score_task(worker, work.task)
         if not isinstance(work.task, Turn):
             return work.task
         search, generation, island = work.task
@@ -88,13 +92,15 @@ class JobRun:
             return None
         return self._runs[work.task.search].search.trial_timeout
 
-    def answered(self, work: Work, result: Any) -> None:
+    def answered(self, worker: int, work: Work, result: Any) -> None:
         if isinstance(result, Raised):
             self.fail(result.error)
         elif isinstance(work.task, Turn):
             self._runs[work.task.search].moved(work.task, result)
         elif isinstance(work.task, Score):
             self._runs[work.task.search].scored(result)
+        elif isinstance(work.task, Collect):
+            self._runs[work.task.search].collected(worker, result)
         else:
             self._call_results[work] = result
             self._unanswered -= 1
@@ -111,12 +117,17 @@ class JobRun:
         for work in works:
             if isinstance(work.task, Score):
                 self._runs[work.task.search].lost(work.task, cause, alone=len(works) == 1)
-            else:
+            elif not isinstance(work.task, Collect):
                 work.crashes += len(works) == 1
                 turn = work.task if isinstance(work.task, Turn) else None
                 (self._runs[turn.search].queue if turn else self._calls).insert(0, work)
         if max([work.crashes for work in works] or [self._failed_loads]) >= CRASHES_ALLOWED:
             self.fail(DistoptError(f"{CRASHES_ALLOWED} workers died at the same step: {cause}"))
+
+    def forget(self, worker: int) -> None:
+        self.worker_states.pop(worker, None)
+        for run in self._runs:
+            run.forget(worker)
 
     def loaded(self) -> None:
         self._failed_loads = 0

@@ -149,7 +149,7 @@ class _Scheduler:
                 job.loaded()
                 for work, result in zip(works, results, strict=True):
                     if not job.finished:
-                        job.answered(work, result)
+                        job.answered(reply.worker, work, result)
 
     def _end_overdue(self) -> None:
         for worker, call in list(self._pending.items()):
@@ -161,4 +161,4 @@ class _Scheduler:
 
     def _forget(self, worker: int) -> None:
         for job in self._open:
-            job.worker_states.pop(worker, None)
+            job.forget(worker)

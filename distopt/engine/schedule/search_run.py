@@ -2,21 +2,24 @@
 
 from collections import deque
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from distopt.arrays import Floats
-from distopt.engine.pools.worker import FoldResult, Score
+from distopt.engine.pools.worker import Collect, FoldResult, Outputs, Score
 from distopt.engine.schedule.job import Call, Searches
 from distopt.engine.search import pruning
 from distopt.engine.search.coordinator import Coordinator, Proposal
-from distopt.engine.search.trial import Candidate, Outcome, Scores
+from distopt.engine.search.trial import Candidate, Outcome
+from distopt.fold_output import Scores
 from distopt.optimizers.base import Moves
 
 SPLIT_SECONDS = 0.05
 """Work that takes longer than this is cut up, so that other workers can share it."""
 PROPOSAL_SECONDS = 0.001
 CRASHES_ALLOWED = 3
+OUTPUT_BYTES = 512 * 2**20
+"""For the fold outputs of all the searches of a job. Past it they keep fewer trials'."""
 
 
 class Turn(NamedTuple):
@@ -29,17 +32,19 @@ class Turn(NamedTuple):
 
 @dataclass(eq=False)
 class Work:
-    task: Turn | Score | Call
+    task: Turn | Score | Collect | Call
     place: Hashable
     """Work with one place shares cached values, so it is best done by one worker."""
     search: "SearchRun | None" = None
     """Whose costs it has. Without one the work runs alone."""
     crashes: int = 0
+    worker: int | None = None
+    """The only one that can do it."""
 
     @property
     def seconds(self) -> float | None:
         """By the latest measure; None while there is none, or if the work must run alone."""
-        if isinstance(self.task, Turn):
+        if isinstance(self.task, Turn | Collect):
             return PROPOSAL_SECONDS
         if self.search and self.search.fold_seconds and isinstance(self.task, Score):
             return self.search.fold_seconds * len(self.task.candidates) * len(self.task.folds)
@@ -67,21 +72,46 @@ class SearchRun:
         self._recent_seconds: deque[float] = deque(maxlen=64)
         self.fold_seconds: float | None = None
         self._stopped = False
+        self._holders: set[int] = set()
+        """The workers that hold outputs of this search."""
+        self._trial_bytes = 1
+        self._collecting = False
         self._advance()
 
     @property
     def done(self) -> bool:
+        return self._ended and not self._holders
+
+    @property
+    def _ended(self) -> bool:
         return self._stopped or self.coordinator.finished
 
     @property
     def seconds_left(self) -> float:
-        trials = 0 if self.done else self.search.plan.n_trials - self.coordinator.n_scored
+        trials = 0 if self._ended else self.search.plan.n_trials - self.coordinator.n_scored
         return trials * self.search.objective.n_folds * (self.fold_seconds or 0.0)
 
     def stop(self) -> None:
-        self._stopped = True
-        self.queue.clear()
-        self._unfinished.clear()
+        if not self._ended:
+            self._stopped = True
+            self._unfinished.clear()
+            self._queue_collections()
+
+    def score_task(self, worker: int, task: Score) -> Score:
+        """Adds which outputs are worth holding, as of now."""
+        if not (count := self._outputs_kept()):
+            return task
+        self._holders.add(worker)
+        best = (trial.number for trial in self.coordinator.best_trials(count))
+        return replace(task, contenders={*best, *self._unfinished})
+
+    def collected(self, worker: int, outputs: Outputs) -> None:
+        self.coordinator.outputs |= outputs
+        self._holders.discard(worker)
+
+    def forget(self, worker: int) -> None:
+        self._holders.discard(worker)
+        self.queue[:] = [work for work in self.queue if work.worker != worker]
 
     def moved(self, turn: Turn, moves: Moves) -> None:
         self._receive(turn, moves)
@@ -89,7 +119,8 @@ class SearchRun:
 
     def scored(self, results: Iterable[FoldResult]) -> None:
         touched = {}
-        for number, fold, scores, seconds in results:
+        for number, fold, scores, seconds, output_bytes in results:
+            self._trial_bytes = max(self._trial_bytes, output_bytes * self.search.objective.n_folds)
             self._recent_seconds.append(seconds)
             if unfinished := self._unfinished.get(number):
                 unfinished.folds[fold] = scores
@@ -122,6 +153,17 @@ class SearchRun:
         numbers = (candidate.number for candidate in task.candidates)
         return [self._unfinished[number] for number in numbers if number in self._unfinished]
 
+    def _outputs_kept(self) -> int:
+        room = OUTPUT_BYTES // len(self._request.searches)
+        return min(self.search.keep_outputs, room // self._trial_bytes)
+
+    def _queue_collections(self) -> None:
+        """Replaces whatever is left to do."""
+        self._collecting = True
+        best = {trial.number for trial in self.coordinator.best_trials(self._outputs_kept())}
+        task = Collect(self._index, best)
+        self.queue[:] = [Work(task, None, worker=worker) for worker in self._holders]
+
     def _advance(self) -> None:
         """Queues the islands that may move, replaying instead whatever the journal holds."""
         while not self._stopped and (due := self.coordinator.take_due()):
@@ -131,6 +173,8 @@ class SearchRun:
                     self._receive(turn, moves)
                 else:
                     self.queue.insert(0, Work(turn, self._index))
+        if self.coordinator.finished and not self._collecting:
+            self._queue_collections()
         self._request.watch(self.coordinator)
 
     def _receive(self, turn: Turn, moves: Moves) -> None:

@@ -4,6 +4,7 @@ Moves are settled in the order (generation, island), whatever order they arrive 
 briefing uses only generations that are complete. That is why timing cannot change the trials.
 """
 
+import bisect
 import functools
 import math
 from collections import deque
@@ -16,6 +17,7 @@ from distopt.engine.search.island import Briefing, first_generation
 from distopt.engine.search.novelty import Novelty
 from distopt.engine.search.plan import Plan, Purpose
 from distopt.engine.search.trial import Candidate, Outcome, Trial
+from distopt.fold_output import FoldOutput
 from distopt.optimizers import roulette
 from distopt.optimizers.base import Moves, Population, Scored
 from distopt.spaces.space import Params
@@ -46,8 +48,10 @@ class Snapshot:
 class Coordinator:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
-        self.best: Trial | None = None
         self.n_scored = 0
+        self.outputs: dict[tuple[int, int], FoldOutput] = {}
+        """By trial number and fold, for the best trials. Any may be missing, as after a resume."""
+        self._ranking: list[tuple[float, int, Trial]] = []
         self._trials: list[Trial | None] = []
         self._proposals: list[Proposal] = []
         self._snapshots = [Snapshot(first_generation(plan))]
@@ -66,6 +70,14 @@ class Coordinator:
     @property
     def finished(self) -> bool:
         return self._closed and self.n_scored == len(self._trials)
+
+    @property
+    def best(self) -> Trial | None:
+        return self._ranking[0][-1] if self._ranking else None
+
+    def best_trials(self, count: int) -> list[Trial]:
+        """Of those that were scored on every fold, the best first."""
+        return [trial for _, _, trial in self._ranking[:count]]
 
     def take_due(self) -> list[tuple[int, int]]:
         """The (generation, island) pairs that have become free to move since the last call."""
@@ -101,22 +113,21 @@ class Coordinator:
         number, generation, island = candidate.number, candidate.generation, candidate.island
         trial = self._trials[number] = Trial(number, candidate.params, generation, island, outcome)
         self.n_scored += 1
-        if trial.status == "ok" and (
-            self.best is None or self._rank(trial) < self._rank(self.best)
-        ):
-            self.best = trial
+        loss = self._ranked_loss(trial)
+        if trial.status == "ok":
+            bisect.insort(self._ranking, (loss, number, trial))
         proposal = self._proposal(generation, island)
-        proposal.scored.losses[number - proposal.candidates[0].number] = self._rank(trial)[0]
+        proposal.scored.losses[number - proposal.candidates[0].number] = loss
         proposal.unscored -= 1
         if not proposal.unscored:
             self._advance()
         return trial
 
-    def _rank(self, trial: Trial) -> tuple[float, int]:
+    def _ranked_loss(self, trial: Trial) -> float:
         if trial.status == "failed":
-            return math.inf, trial.number
+            return math.inf
         resolution = self.plan.resolution
-        return round(trial.loss / resolution, 0) if resolution else trial.loss, trial.number
+        return round(trial.loss / resolution, 0) if resolution else trial.loss
 
     def _proposal(self, generation: int, island: int) -> Proposal:
         return self._proposals[generation * len(self._members) + island]

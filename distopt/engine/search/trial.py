@@ -3,12 +3,10 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
+from distopt.fold_output import Scores
 from distopt.spaces.space import Params
-
-Scores: TypeAlias = dict[str, float]
-"""What an objective measures on one fold: "loss", and whatever else it likes."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,22 @@
+"""What an objective may return for one fold, when it has more to give than scores."""
+
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+Scores: TypeAlias = dict[str, float]
+"""What an objective measures on one fold: "loss", and whatever else it likes."""
+
+
+class FoldOutput(NamedTuple):
+    """The scores go into the journal. The rest is kept only for a search's best trials."""
+
+    scores: Scores
+    predictions: np.ndarray | None = None
+    """For the fold's validation rows."""
+    rounds: int | None = None
+    """The round at which the fit stopped early."""
+
+    @property
+    def nbytes(self) -> int:
+        return 0 if self.predictions is None else self.predictions.nbytes
