@@ -1,16 +1,16 @@
 """The model families. A new one is a file, and a line in `FAMILIES`."""
 
-from distopt.models.ard import ARD, BaggedARD
 from distopt.models.base.spaces import EXTRAS
-from distopt.models.boosting import BOOSTING, BoostedTrees
+from distopt.models.families.ard import ARD, BaggedARD
+from distopt.models.families.boosting import BOOSTING, BoostedTrees
+from distopt.models.families.gpr import GPR, GaussianProcess
+from distopt.models.families.knn import KNN, BaggedKNN
+from distopt.models.families.linear import LINEAR, BaggedLinear
+from distopt.models.families.poly import POLY, BaggedPolynomial
+from distopt.models.families.svr import SVR, SupportVectors
+from distopt.models.families.tree import TREE, BaggedTrees
+from distopt.models.families.tweedie import TWEEDIE, BaggedTweedie
 from distopt.models.family import Family
-from distopt.models.gpr import GPR, GaussianProcess
-from distopt.models.knn import KNN, BaggedKNN
-from distopt.models.linear import LINEAR, BaggedLinear
-from distopt.models.poly import POLY, BaggedPolynomial
-from distopt.models.svr import SVR, SupportVectors
-from distopt.models.tree import TREE, BaggedTrees
-from distopt.models.tweedie import TWEEDIE, BaggedTweedie
 
 FAMILIES: dict[str, Family] = {
     "knn": KNN,
