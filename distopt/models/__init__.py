@@ -1,10 +1,10 @@
-"""The model families. A new one is a file, and a line in `FAMILIES`."""
+"""The model families. A new one is a file, and a line in `FAMILIES` or `CLASSIFIERS`."""
 
 from distopt.models.base.spaces import EXTRAS
 from distopt.models.families.ard import ARD, BaggedARD
 from distopt.models.families.boosting import BOOSTING, BoostedTrees
 from distopt.models.families.gpr import GPR, GaussianProcess
-from distopt.models.families.knn import KNN, BaggedKNN
+from distopt.models.families.knn import KNN, KNN_VOTE, BaggedKNN, BaggedKNNClassifier
 from distopt.models.families.linear import LINEAR, BaggedLinear
 from distopt.models.families.poly import POLY, BaggedPolynomial
 from distopt.models.families.svr import SVR, SupportVectors
@@ -23,12 +23,19 @@ FAMILIES: dict[str, Family] = {
     "tree": TREE,
     "boosting": BOOSTING,
 }
+"""The families for regression."""
+
+CLASSIFIERS: dict[str, Family] = {
+    "knn": KNN_VOTE,
+}
 
 __all__ = [
+    "CLASSIFIERS",
     "EXTRAS",
     "FAMILIES",
     "BaggedARD",
     "BaggedKNN",
+    "BaggedKNNClassifier",
     "BaggedLinear",
     "BaggedPolynomial",
     "BaggedTrees",

@@ -4,20 +4,30 @@ docs/accuracy.md has the measurements behind both.
 """
 
 from distopt.errors import InputError
-from distopt.models import FAMILIES
+from distopt.models import CLASSIFIERS, FAMILIES
 from distopt.models.base.ensembles import FORMS, in_form
 from distopt.models.family import Family, Shape
 
 FAST_FAMILIES = ("knn", "poly", "tweedie", "ard", "linear")
+FAST_CLASSIFIERS = ("knn",)
+BY_TASK = {"regression": FAMILIES, "classification": CLASSIFIERS}
 FEW_ROWS = 160
 """In a fold of a table whose test is nested, so that every search runs six times."""
 
 
-def find_family(name: str, ensemble: str | None = None) -> Family:
-    """`ensemble` is one of FORMS, or None for the family's own."""
-    if name not in FAMILIES:
-        raise InputError(f"there is no model {name!r}; choose from {', '.join(FAMILIES)}")
-    family = FAMILIES[name]
+def find_family(name: str, ensemble: str | None = None, task: str | None = "regression") -> Family:
+    """`ensemble` is one of FORMS, or None for the family's own.
+
+    While the task is not known yet, None accepts the families of either.
+    """
+    either = FAMILIES | {name: CLASSIFIERS[name] for name in CLASSIFIERS if name not in FAMILIES}
+    families = BY_TASK[task] if task else either
+    if name not in families:
+        fault = (
+            f"{name!r} is no model for {task}" if name in either else f"there is no model {name!r}"
+        )
+        raise InputError(f"{fault}; choose from {', '.join(families)}")
+    family = families[name]
     if ensemble is None:
         return family
     if not isinstance(ensemble, str) or ensemble not in FORMS:
@@ -25,10 +35,11 @@ def find_family(name: str, ensemble: str | None = None) -> Family:
     return in_form(family, ensemble)
 
 
-def default_families(shape: Shape) -> list[str]:
+def default_families(shape: Shape, task: str = "regression") -> list[str]:
     pays = {
         "gpr": shape.rows <= 3_000,
         "tree": shape.rows <= 2_000,
         "boosting": shape.rows >= FEW_ROWS,
     }
-    return [*FAST_FAMILIES, *(name for name in pays if pays[name])]
+    wanted = [*FAST_FAMILIES, *FAST_CLASSIFIERS, *(name for name in pays if pays[name])]
+    return [name for name in BY_TASK[task] if name in wanted]

@@ -3,9 +3,10 @@
 from abc import ABCMeta, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
-from sklearn.base import BaseEstimator, RegressorMixin
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from distopt.arrays import Floats
 from distopt.cache import CacheScope
@@ -46,12 +47,21 @@ class Shape:
     classes: int = 0
 
 
-class Regressor(RegressorMixin, BaseEstimator, metaclass=ABCMeta):
-    """A scikit-learn regressor that can share work between the candidates of a search."""
+class Estimator(BaseEstimator, metaclass=ABCMeta):
+    """A scikit-learn estimator that can share work between the candidates of a search."""
+
+    @abstractmethod
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self: ...
+
+    @abstractmethod
+    def predict(self, X: ArrayLike) -> Any: ...
 
     @abstractmethod
     def predict_fold(self, fold: Fold) -> Floats:
-        """What `fit` on the fold's training rows, then `predict`, gives; unchecked and cached."""
+        """What `fit` on the fold's training rows, then `predict`, gives; unchecked and cached.
+
+        A classifier gives what `predict_proba` does, with a column for each of `fold.classes`.
+        """
 
     @abstractmethod
     def to_sklearn(self, X: Floats, y: Floats, sample_weight: Floats | None = None) -> Any:
@@ -66,6 +76,18 @@ class Regressor(RegressorMixin, BaseEstimator, metaclass=ABCMeta):
         """Takes up the `state` of an estimator with the same parameters, in place of `fit`."""
 
 
+class Regressor(RegressorMixin, Estimator):
+    pass
+
+
+class Classifier(ClassifierMixin, Estimator):
+    classes_: Any
+
+    @abstractmethod
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """Rows by `classes_`."""
+
+
 class StaleState(Exception):
     """`restore` cannot use a state that another library version wrote; `fit` again instead."""
 
@@ -78,7 +100,7 @@ class NotApplicable(Exception):
 class Family:
     description: str
     """A noun phrase for reports, such as "bagged k-nearest neighbours"."""
-    estimator: Callable[..., Regressor]
+    estimator: Callable[..., Estimator]
     """Takes a candidate's parameters and `random_state`."""
     space: Callable[[Shape], dict[str, Dimension]]
     """May raise NotApplicable."""
@@ -86,3 +108,5 @@ class Family:
     """Candidates inside the space that are worth trying first."""
     trials: Callable[[Shape], int] = lambda shape: DEFAULT_TRIALS
     """The budget when the user names none."""
+    encoding: Literal["scaled", "raw"] = "scaled"
+    """Its inputs: filled in and scaled, with indicators, or the same columns with NaN left in."""

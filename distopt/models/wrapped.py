@@ -4,7 +4,7 @@ import contextlib
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import sklearn
@@ -18,10 +18,10 @@ from distopt.arrays import Floats
 from distopt.cache import CacheScope
 from distopt.errors import InputError
 from distopt.models.base import safe_skops
-from distopt.models.base.bagged import Bagged
 from distopt.models.base.grid import Grid
 from distopt.models.base.log_target import fit_sklearn_on_log, logged
-from distopt.models.base.rules import FLAG, SEED, Rule, check_parameters, is_number, is_whole
+from distopt.models.base.rules import Rule, check_parameters, is_number, is_whole
+from distopt.models.base.trained import TrainedRegressor
 from distopt.models.family import Fold, NotApplicable, Shape, StaleState, State
 
 BLOCK_ROWS = 4096
@@ -59,13 +59,11 @@ class WrappedModel:
         return cls(Grid(*state["inputs"]), Grid(*state["target"]), regressor)
 
 
-class Wrapped(Bagged[WrappedModel]):
+class Wrapped(TrainedRegressor[WrappedModel]):
     """A scikit-learn regressor, fitted to standardised and rounded inputs and target.
 
     A subclass gives `_sklearn_parts`, which is handed the fold in that form.
     """
-
-    _rules: ClassVar[dict[str, Rule]] = {"log_target": FLAG, "random_state": SEED}
 
     @property
     def _has_log_link(self) -> bool:

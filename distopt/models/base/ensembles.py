@@ -14,9 +14,9 @@ from sklearn.utils.validation import has_fit_parameter
 
 from distopt.errors import InputError
 from distopt.models.base import spaces
-from distopt.models.base.bagged import Bagged
 from distopt.models.base.bootstrap import share_of
 from distopt.models.base.rules import COUNT, SHARE, Rule, check_parameters, one_of
+from distopt.models.base.trained import Trained
 from distopt.models.family import Family, Fold, Shape, StaleState, State
 from distopt.models.wrapped import POSITIVE, Wrapped
 from distopt.spaces.dimensions import Choice, Dimension
@@ -74,7 +74,7 @@ class Ensemble(Wrapped):
 
     def __init__(
         self,
-        member: Bagged[Any],
+        member: Trained[Any],
         form: str,
         *,
         n_estimators: int = 10,
@@ -149,7 +149,7 @@ def in_form(family: Family, name: str) -> Family:
     def estimator(*, random_state: Any = None, **params: Any) -> Ensemble:
         own = {key: params.pop(key) for key in form.space if key in params}
         member = family.estimator(**params, random_state=random_state)
-        assert isinstance(member, Bagged)
+        assert isinstance(member, Trained)
         return Ensemble(member, name, **own, random_state=random_state)
 
     def members_own(given: dict[str, Any]) -> dict[str, Any]:

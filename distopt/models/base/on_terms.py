@@ -12,11 +12,12 @@ from sklearn.utils.validation import check_is_fitted
 from distopt.arrays import Floats
 from distopt.cache import CacheScope
 from distopt.errors import InputError
-from distopt.models.base.bagged import Bagged
+from distopt.models.base.bagged import Bagged, Bagging
 from distopt.models.base.bootstrap import Bootstrap
 from distopt.models.base.equation import Equation, in_user_units
 from distopt.models.base.rules import COUNT, FLAG, Rule, is_whole, one_of
 from distopt.models.base.terms import MAX_DEGREE, Recipe, Terms
+from distopt.models.base.trained import M
 from distopt.models.family import Fold, State
 from distopt.models.kernels.design import Design, cached_tiles
 from distopt.models.kernels.ridge import fit_ridge
@@ -64,20 +65,34 @@ class TermsModel:
         return state | {name: value for name, value in optional.items() if value is not None}
 
 
-class BaggedOnTerms(Bagged[TermsModel]):
+class OnTerms(Bagging[M]):
+    """The parameters that decide the terms, for regressors and classifiers."""
+
     degree: int = 1
     interaction_only: bool = False
     n_knots: int = 0
     indicators: str = "expand"
 
-    _rules: ClassVar[dict[str, Rule]] = Bagged._rules | RECIPE_RULES | {"log_target": FLAG}
-
-    @abstractmethod
-    def _fit_members(self, design: Design, bootstrap: Bootstrap) -> TermsModel: ...
+    _rules: ClassVar[dict[str, Rule]] = Bagging._rules | RECIPE_RULES
 
     @abstractmethod
     def _sklearn_regressor(self, fold: Fold) -> Any:
         """What follows the expansion into terms, unfitted."""
+
+    @property
+    def _recipe(self) -> Recipe:
+        return Recipe(
+            self.degree, self.interaction_only and self.degree > 1, self.n_knots, self.indicators
+        )
+
+    def _sklearn_parts(self, fold: Fold) -> tuple[Any, Any]:
+        terms = Terms.plan(self._recipe, fold.X)
+        return terms.to_sklearn(self._recipe, fold.X), self._sklearn_regressor(fold)
+
+
+class BaggedOnTerms(OnTerms[TermsModel], Bagged[TermsModel]):
+    @abstractmethod
+    def _fit_members(self, design: Design, bootstrap: Bootstrap) -> TermsModel: ...
 
     def equation(
         self, names: Sequence[str], centres: Sequence[float], scales: Sequence[float]
@@ -97,12 +112,6 @@ class BaggedOnTerms(Bagged[TermsModel]):
         intercept = equation.intercept + math.log(back.correction)
         return Equation(intercept, equation.terms, of_log=True, ceiling=back.ceiling)
 
-    @property
-    def _recipe(self) -> Recipe:
-        return Recipe(
-            self.degree, self.interaction_only and self.degree > 1, self.n_knots, self.indicators
-        )
-
     def _check_columns(self, **per_column: Sequence[Any]) -> None:
         check_is_fitted(self, "model_")
         for name, values in per_column.items():
@@ -120,10 +129,6 @@ class BaggedOnTerms(Bagged[TermsModel]):
         terms, log_link = Terms.load(state), bool(state["log_link"])
         optional = state.get("ceiling"), state.get("relevances")
         return TermsModel(self._recipe, terms, coefficients, log_link, *optional)
-
-    def _sklearn_parts(self, fold: Fold) -> tuple[Any, Any]:
-        terms = Terms.plan(self._recipe, fold.X)
-        return terms.to_sklearn(self._recipe, fold.X), self._sklearn_regressor(fold)
 
     def _average(
         self, design: Design, members: Floats, relevances: Floats | None = None

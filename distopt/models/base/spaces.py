@@ -48,7 +48,8 @@ def bagging_space() -> dict[str, Dimension]:
 
 
 def log_target_space(shape: Shape) -> dict[str, Dimension]:
-    return {"log_target": Choice([False, True])} if shape.target_sign == 1 else {}
+    positive = shape.target_sign == 1 and not shape.classes
+    return {"log_target": Choice([False, True])} if positive else {}
 
 
 def require_columns(shape: Shape, limit: int) -> None:

@@ -4,13 +4,13 @@ from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.neighbors import KNeighborsRegressor
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.preprocessing import FunctionTransformer
 
 from distopt.arrays import Floats
 from distopt.errors import InputError
 from distopt.models.base import spaces
-from distopt.models.base.bagged import Bagged
+from distopt.models.base.bagged import Bagged, BaggedClassifier, Bagging
 from distopt.models.base.bootstrap import Bootstrap, share_of
 from distopt.models.base.rules import COUNT, FLAG, Rule, is_number, one_of
 from distopt.models.family import Family, Fold, NotApplicable, Shape, State
@@ -25,21 +25,68 @@ LISTED_ROWS = 600_000
 """So many rows' neighbour lists take about a third of the cache."""
 
 
-class BaggedKNN(Bagged[NeighbourModel]):
+class _Neighbours(Bagging[NeighbourModel]):
+    n_neighbors: int
+    weights: str
+    p: int
+    learn_scales: bool
+
+    _rules: ClassVar[dict[str, Rule]] = Bagging._rules | {
+        "n_neighbors": COUNT,
+        "weights": one_of("uniform", "distance"),
+        "p": Rule(lambda p: is_number(p) and p in (1, 2), "1 (Manhattan) or 2 (Euclidean)"),
+        "learn_scales": FLAG,
+    }
+
+    @property
+    def _vote(self) -> Vote:
+        return Vote(int(self.n_neighbors), self.weights == "distance", bool(self.p == 1))
+
+    def _train(self, fold: Fold) -> NeighbourModel:
+        bootstrap = Bootstrap.of(self, fold, fold.X.shape[1])
+        if self.n_neighbors > bootstrap.draws:
+            raise InputError(
+                f"n_neighbors is {self.n_neighbors}, but each member draws only "
+                f"{bootstrap.draws} of the rows (n_samples = {bootstrap.rows})"
+            )
+        counts = [bootstrap.counts(block) for block in bootstrap.blocks]
+        masks = np.concatenate([bootstrap.column_masks(block) for block in bootstrap.blocks])
+        return NeighbourModel(
+            self._vote,
+            fold.X,
+            fold.cache.get(("writable y", self.log_target), lambda: fold.y.astype(np.float64)),
+            self._scales(fold),
+            counts,
+            bootstrap.draws,
+            masks[: self.n_estimators],
+            fold.classes,
+            fold.cache,
+            [(block, bootstrap.draws, self.log_target) for block in bootstrap.blocks],
+        )
+
+    def _scales(self, fold: Fold) -> Floats:
+        if not self.learn_scales:
+            return np.ones(fold.X.shape[1])
+        key = ("column scales", self.log_target)
+        return fold.cache.get(key, lambda: learn_scales(fold.X, fold.y, fold.weights, fold.classes))
+
+    def _load(self, state: State) -> NeighbourModel:
+        return NeighbourModel.load(self._vote, state)
+
+    def _sklearn_parts(self, fold: Fold) -> tuple[Any, Any]:
+        kind = KNeighborsClassifier if fold.classes else KNeighborsRegressor
+        member = kind(self.n_neighbors, weights=self.weights, p=self.p)
+        stretch = FunctionTransformer(partial(np.multiply, self._scales(fold)), validate=True)
+        return stretch if self.learn_scales else "passthrough", self._sklearn_bagging(member, fold)
+
+
+class BaggedKNN(_Neighbours, Bagged[NeighbourModel]):
     """`BaggingRegressor(KNeighborsRegressor())`, with their parameters; `p` is 1 or 2.
 
     Of rows at the same distance, the earlier is the nearer. `learn_scales` stretches each column
     by how much it tells of the target. With `log_target`, it averages log y and corrects the
     predictions back to the mean.
     """
-
-    _rules: ClassVar[dict[str, Rule]] = Bagged._rules | {
-        "n_neighbors": COUNT,
-        "weights": one_of("uniform", "distance"),
-        "p": Rule(lambda p: is_number(p) and p in (1, 2), "1 (Manhattan) or 2 (Euclidean)"),
-        "learn_scales": FLAG,
-        "log_target": FLAG,
-    }
 
     def __init__(
         self,
@@ -64,44 +111,38 @@ class BaggedKNN(Bagged[NeighbourModel]):
         self.max_features = max_features
         self.random_state = random_state
 
-    @property
-    def _vote(self) -> Vote:
-        return Vote(int(self.n_neighbors), self.weights == "distance", bool(self.p == 1))
 
-    def _train(self, fold: Fold) -> NeighbourModel:
-        bootstrap = Bootstrap.of(self, fold, fold.X.shape[1])
-        if self.n_neighbors > bootstrap.draws:
-            raise InputError(
-                f"n_neighbors is {self.n_neighbors}, but each member draws only "
-                f"{bootstrap.draws} of the rows (n_samples = {bootstrap.rows})"
-            )
-        counts = [bootstrap.counts(block) for block in bootstrap.blocks]
-        masks = np.concatenate([bootstrap.column_masks(block) for block in bootstrap.blocks])
-        return NeighbourModel(
-            self._vote,
-            fold.X,
-            fold.cache.get(("writable y", self.log_target), lambda: fold.y.astype(np.float64)),
-            self._scales(fold),
-            counts,
-            bootstrap.draws,
-            masks[: self.n_estimators],
-            fold.cache,
-            [(block, bootstrap.draws, self.log_target) for block in bootstrap.blocks],
-        )
+class BaggedKNNClassifier(_Neighbours, BaggedClassifier[NeighbourModel]):
+    """`BaggingClassifier(KNeighborsClassifier())`, with their parameters; `p` is 1 or 2.
 
-    def _scales(self, fold: Fold) -> Floats:
-        if not self.learn_scales:
-            return np.ones(fold.X.shape[1])
-        key = ("column scales", self.log_target)
-        return fold.cache.get(key, lambda: learn_scales(fold.X, fold.y, fold.weights))
+    A class's probability is its share of the neighbours' votes, averaged over the members. Of rows
+    at the same distance, the earlier is the nearer. `learn_scales` stretches each column by how
+    much it tells of the class.
+    """
+
+    def __init__(
+        self,
+        n_neighbors: int = 5,
+        *,
+        weights: str = "uniform",
+        p: int = 2,
+        learn_scales: bool = False,
+        n_estimators: int = 10,
+        max_samples: float = 1.0,
+        max_features: float = 1.0,
+        random_state: Any = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.weights = weights
+        self.p = p
+        self.learn_scales = learn_scales
+        self.n_estimators = n_estimators
+        self.max_samples = max_samples
+        self.max_features = max_features
+        self.random_state = random_state
 
     def _load(self, state: State) -> NeighbourModel:
-        return NeighbourModel.load(self._vote, state)
-
-    def _sklearn_parts(self, fold: Fold) -> tuple[Any, Any]:
-        member = KNeighborsRegressor(self.n_neighbors, weights=self.weights, p=self.p)
-        stretch = FunctionTransformer(partial(np.multiply, self._scales(fold)), validate=True)
-        return stretch if self.learn_scales else "passthrough", self._sklearn_bagging(member, fold)
+        return NeighbourModel.load(self._vote, state, len(self.classes_))
 
 
 def _space(shape: Shape) -> dict[str, Dimension]:
@@ -131,3 +172,4 @@ def _starts(shape: Shape) -> list[Params]:
 
 
 KNN = Family("bagged k-nearest neighbours", BaggedKNN, _space, _starts)
+KNN_VOTE = Family("bagged k-nearest neighbours", BaggedKNNClassifier, _space, _starts)

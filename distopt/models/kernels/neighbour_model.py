@@ -18,7 +18,18 @@ from distopt.errors import InputError
 from distopt.models.base.bootstrap import BLOCK
 from distopt.models.family import State
 from distopt.models.kernels.neighbours import Tree, split_into_leaves
-from distopt.models.kernels.simd import LANES, if_less, item, kernel, load, minimum, splat, total
+from distopt.models.kernels.simd import (
+    LANES,
+    aligned_zeros,
+    if_less,
+    item,
+    kernel,
+    load,
+    minimum,
+    splat,
+    store,
+    total,
+)
 
 CHUNK = 4096
 """Queries handled, and cached, together."""
@@ -48,6 +59,8 @@ class NeighbourModel:
     draws: int
     masks: Bools
     """The columns that each member uses."""
+    classes: int
+    """How many classes `y` numbers, or 0 if it is to be averaged."""
     cache: CacheScope
     """For work on the training rows."""
     block_keys: Sequence[Hashable] = ()
@@ -55,7 +68,7 @@ class NeighbourModel:
 
     def predict(self, X: Floats, cache: CacheScope) -> Floats:
         distinct, inverse = cache.get(("distinct queries",), lambda: _distinct(X))
-        sums, large = np.zeros(len(distinct)), len(distinct) > LARGE
+        sums, large = self.zeros(len(distinct)), len(distinct) > LARGE
         for columns, members in self._groups():
             for start in range(0, len(distinct), CHUNK):
                 own = cache.within(
@@ -64,7 +77,12 @@ class NeighbourModel:
                 rows = distinct[start : start + CHUNK]
                 lists = _Lists(self, columns, X, rows, self._list_length(), large, own)
                 sums[start : start + CHUNK] += self._sum_votes(lists, members)
-        return sums[inverse] / len(self.masks)
+        means = sums[inverse] / len(self.masks)
+        # Rounding can take a unanimous vote just past 1.
+        return np.minimum(means, 1.0, out=means) if self.classes else means
+
+    def zeros(self, rows: int) -> Floats:
+        return np.zeros((rows, self.classes) if self.classes else rows)
 
     def search_key(self, columns: Bools) -> Hashable:
         return (self.scales * columns).tobytes()
@@ -75,23 +93,22 @@ class NeighbourModel:
         return state | {"counts": np.ascontiguousarray(counts)}
 
     @classmethod
-    def load(cls, vote: Vote, state: State) -> "NeighbourModel":
+    def load(cls, vote: Vote, state: State, classes: int = 0) -> "NeighbourModel":
         X, y, scales = (
             np.array(state[name], np.float64, order="C") for name in ("X", "y", "scales")
         )
         stored, masks = np.asarray(state["counts"]), np.array(state["columns"], dtype=bool)
         # The kernels trust these shapes.
         expected = X.shape[:1], X.shape[1:], (len(X), len(masks)), (len(masks), *X.shape[1:])
-        if (
-            y.shape,
-            scales.shape,
-            stored.shape,
-            masks.shape,
-        ) != expected or stored.dtype.kind != "u":
+        shapes = y.shape, scales.shape, stored.shape, masks.shape
+        numbered = not classes or np.isin(y, range(classes)).all()
+        if shapes != expected or stored.dtype.kind != "u" or not numbered:
             raise InputError("the stored nearest-neighbour model is damaged: its arrays disagree")
         counts = np.pad(stored, [(0, 0), (0, -len(masks) % BLOCK)])
         blocks = [block.copy() for block in np.hsplit(counts, counts.shape[1] // BLOCK)]
-        return cls(vote, X, y, scales, blocks, int(stored[:, 0].sum()), masks, CacheScope())
+        return cls(
+            vote, X, y, scales, blocks, int(stored[:, 0].sum()), masks, classes, CacheScope()
+        )
 
     def _groups(self) -> Iterator[tuple[Bools, range]]:
         """Members that use the same columns, and so the same lists."""
@@ -101,7 +118,7 @@ class NeighbourModel:
             yield from ((mask, range(at, at + 1)) for at, mask in enumerate(self.masks))
 
     def _sum_votes(self, lists: "_Lists", members: range) -> Floats:
-        sums = np.zeros(len(lists.rows))
+        sums = self.zeros(len(lists.rows))
         for block in range(members.start // BLOCK, -(-members.stop // BLOCK)):
             first = block * BLOCK
             lanes = range(max(members.start - first, 0), min(members.stop - first, BLOCK))
@@ -132,10 +149,16 @@ class _Lists:
 
     def sum_votes(self, counts: Ints, lanes: range) -> Floats:
         """The sum of the predictions of these members of a block."""
-        wanted, sums = np.zeros(BLOCK), np.empty(len(self.rows))
-        wanted[lanes.start : lanes.stop] = self.model.vote.k
-        _walk(self._near, self._closeness, counts, self.model.y, wanted, sums)
-        if self._closeness.shape[1] < len(self.model.y) and (short := np.isnan(sums)).any():
+        model = self.model
+        wanted, sums = np.zeros(BLOCK), model.zeros(len(self.rows))
+        wanted[lanes.start : lanes.stop] = model.vote.k
+        if model.classes:
+            votes = aligned_zeros(model.classes, BLOCK)
+            _walk_classes(self._near, self._closeness, counts, model.y, wanted, votes, sums)
+        else:
+            _walk(self._near, self._closeness, counts, model.y, wanted, sums)
+        short = np.isnan(sums[:, 0] if model.classes else sums)
+        if self._closeness.shape[1] < len(model.y) and short.any():
             # Uneven weights can leave many lists too short; then longer ones are worth keeping.
             if short.mean() > 0.05:
                 return self._longer.sum_votes(counts, lanes)
@@ -239,3 +262,42 @@ def _walk(
                 break
         else:
             sums[query] = np.nan
+
+
+@kernel
+def _walk_classes(
+    near: Ints,
+    closeness: Floats,
+    counts: Ints,
+    y: Floats,
+    wanted: Floats,
+    votes: Floats,
+    sums: Floats,
+) -> None:
+    """`_walk` for the probability of each class. `votes`, classes by members, starts as zeros."""
+    length = closeness.shape[1]
+    for query in range(len(near)):
+        left_a, left_b = load(wanted, (0,)), load(wanted, (LANES,))
+        weight_a = weight_b = splat(0.0)
+        for start in range(0, length, 4):
+            for at in range(start, min(start + 4, length)):
+                row = item(near, (query, at))
+                weight = item(closeness, (query, at)) if len(closeness) else 1.0
+                label = np.int64(item(y, (row,)))
+                taken_a = minimum(load(counts, (row, 0)), left_a)
+                taken_b = minimum(load(counts, (row, LANES)), left_b)
+                left_a, left_b = left_a - taken_a, left_b - taken_b
+                store(votes, (label, 0), load(votes, (label, 0)) + taken_a * weight)
+                store(votes, (label, LANES), load(votes, (label, LANES)) + taken_b * weight)
+                weight_a, weight_b = weight_a + taken_a * weight, weight_b + taken_b * weight
+            if total(left_a + left_b) == 0:
+                break
+        share_a = if_less(0.0, weight_a, 1.0 / weight_a, 0.0)
+        share_b = if_less(0.0, weight_b, 1.0 / weight_b, 0.0)
+        for each in range(len(votes)):
+            shares = load(votes, (each, 0)) * share_a + load(votes, (each, LANES)) * share_b
+            sums[query, each] = total(shares)
+            store(votes, (each, 0), 0.0)
+            store(votes, (each, LANES), 0.0)
+        if total(left_a + left_b) > 0:
+            sums[query, 0] = np.nan
