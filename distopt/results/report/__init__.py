@@ -3,11 +3,13 @@
 import contextlib
 import gc
 from collections.abc import Iterator
+from typing import Any
 
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from distopt.results import layout
+from distopt.results.report.format_1 import whole_summary
 from distopt.results.report.pages import render
 from distopt.results.run import Run, load
 from distopt.storage import Folder, Location
@@ -45,13 +47,23 @@ def write_report(location: Location) -> str:
     """Draws a run's report again, or all those of a batch. Returns where the page is."""
     folder = Folder(location)
     if layout.BATCH_MARK not in folder.names(recursive=False):
-        folder.write(report_files(load(location)))
+        _draw(folder)
         return folder.locate(layout.REPORT)
     leaderboard = read_own_csv(folder.read(layout.LEADERBOARD))
+    beaten_by = {}
     for name in leaderboard.loc[leaderboard["status"] == "ok", "table"]:
-        write_report(folder.locate(name))
+        beaten_by[name] = _draw(folder / name)["best"]["beaten_by"]
+    # The leaderboard of a batch of format 1 lacks this column.
+    leaderboard["beaten_by"] = leaderboard["table"].map(beaten_by)
     folder.write({layout.INDEX: index_page(leaderboard)})
     return folder.locate(layout.INDEX)
+
+
+def _draw(folder: Folder) -> dict[str, Any]:
+    """Returns the run's summary."""
+    run = load(folder.location)
+    folder.write(report_files(run))
+    return whole_summary(run)
 
 
 @contextlib.contextmanager

@@ -10,6 +10,9 @@ WORKS = {
     "from libraries of models. International Conference on Machine Learning.",
     "boosting": "J. H. Friedman (2001). Greedy function approximation: a gradient boosting "
     "machine. Annals of Statistics 29(5), 1189–1232.",
+    "conformal": "J. Lei, M. G'Sell, A. Rinaldo, R. J. Tibshirani and L. Wasserman (2018). "
+    "Distribution-free predictive inference for regression. Journal of the American Statistical "
+    "Association 113(523), 1094–1111.",
     "jellyfish": "J.-S. Chou and D.-N. Truong (2021). A novel metaheuristic optimizer inspired by "
     "behavior of jellyfish in ocean. Applied Mathematics and Computation 389, 125535.",
     "mvo": "S. Mirjalili, S. M. Mirjalili and A. Hatamlou (2016). Multi-Verse Optimizer: a "

@@ -1,5 +1,7 @@
 """Fills the HTML templates. Whatever they print is escaped."""
 
+import operator
+from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
@@ -24,7 +26,18 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        number=scores.number, spread=scores.spread, parameters=scores.parameters, counted=counted
+        number=scores.number,
+        spread=scores.spread,
+        parameters=scores.parameters,
+        counted=counted,
+        series=_series,
     )
+    environment.tests["containing"] = operator.contains
     environment.globals.update(METRICS=METRICS, BATCH_NOTE=scores.BATCH_NOTE)
     return environment
+
+
+def _series(names: Iterable[str]) -> str:
+    """Such as "a, b and c"."""
+    *others, last = names
+    return f"{', '.join(others)} and {last}" if others else last

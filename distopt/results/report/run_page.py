@@ -1,33 +1,22 @@
 """Gathers what a run's page shows."""
 
 import json
-from dataclasses import dataclass
 
 from distopt.evaluation.metrics import METRICS
-from distopt.models.catalogue import find_family
 from distopt.results import insights, searches
 from distopt.results.figures.accuracy import MOST_POINTS
 from distopt.results.figures.trials import MOST_TRIALS
 from distopt.results.report.citations import Bibliography
 from distopt.results.report.equations import formulas
+from distopt.results.report.family_search import family_searches
+from distopt.results.report.format_1 import whole_summary
 from distopt.results.report.images import Image
 from distopt.results.report.pages import render
 from distopt.results.run import Run
 
 
-@dataclass(frozen=True)
-class Tuned:
-    """A family, and what became of its trials."""
-
-    description: str
-    trials: int
-    dropped: int
-    failed: int
-    first_cause: str
-
-
 def run_page(run: Run, images: dict[str, Image]) -> bytes:
-    summary, settings = run.summary, run.summary["settings"]
+    summary, settings = whole_summary(run), run.summary["settings"]
     return render(
         "run.html",
         summary=summary,
@@ -38,7 +27,7 @@ def run_page(run: Run, images: dict[str, Image]) -> bytes:
         metrics=[
             name for name in METRICS if any(name in row["cv"] for row in summary["leaderboard"])
         ],
-        families=_families(run),
+        families=family_searches(run, summary),
         images=images,
         importance=insights.permutation_importance(run),
         relevances=insights.relevances(run),
@@ -51,17 +40,3 @@ def run_page(run: Run, images: dict[str, Image]) -> bytes:
         MOST_POINTS=MOST_POINTS,
         MOST_TRIALS=MOST_TRIALS,
     )
-
-
-def _families(run: Run) -> dict[str, Tuned]:
-    families = {}
-    for name, trials in searches.by_family(run).items():
-        causes = trials.loc[trials["status"] == "failed", "cause"].tolist()
-        families[name] = Tuned(
-            find_family(name, run.summary["settings"]["ensemble"]).description,
-            len(trials),
-            int((trials["status"] == "dropped").sum()),
-            len(causes),
-            causes[0] if causes else "",
-        )
-    return families
