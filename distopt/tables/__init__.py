@@ -6,7 +6,8 @@ from distopt.tables.encode.preprocessing import Preprocessor
 from distopt.tables.loading import load_dataset
 from distopt.tables.options import ReadOptions, Roles, Source
 from distopt.tables.own_csv import csv_bytes, read_own_csv
-from distopt.tables.read.sources import SUFFIXES
+from distopt.tables.read.sources import SUFFIXES, is_table, table_stem
+from distopt.tables.writing import check_writable, table_bytes
 
 __all__ = [
     "SUFFIXES",
@@ -17,7 +18,11 @@ __all__ = [
     "Roles",
     "Schema",
     "Source",
+    "check_writable",
     "csv_bytes",
+    "is_table",
     "load_dataset",
     "read_own_csv",
+    "table_bytes",
+    "table_stem",
 ]

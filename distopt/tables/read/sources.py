@@ -2,8 +2,9 @@
 
 import contextlib
 import os
+import re
 from collections.abc import Collection, Iterator
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from distopt import storage
 from distopt.errors import InputError
@@ -11,16 +12,36 @@ from distopt.tables import limits
 from distopt.tables.options import ReadOptions, Source
 from distopt.tables.read.delimited import read_delimited
 from distopt.tables.read.frames import read_frame, read_parquet
+from distopt.tables.read.reading import UNKNOWN, Reading
 from distopt.tables.read.table import Table
 
 SUFFIXES = frozenset(
-    {".csv", ".tsv", ".txt", ".dat", ".data", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".pq"}
+    {".csv", ".tsv", ".txt", ".dat", ".data", ".jsonl", ".ndjson", ".arff", ".parquet", ".pq"}
+    | {".xlsx", ".xlsm", ".xls", ".ods", ".zip"}
 )
-
+_COMPRESSED = re.compile(r"\.(gz|bz2|xz|zip)$", re.IGNORECASE)
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def read_table(source: Source, options: ReadOptions, known: Collection[str] = ()) -> Table:
+def is_table(file_name: str) -> bool:
+    names = file_name, _COMPRESSED.sub("", file_name)
+    return any(PurePath(name).suffix.lower() in SUFFIXES for name in names)
+
+
+def table_stem(file_name: str) -> str:
+    """The name without its folder and extensions: jan for data/jan.csv.gz."""
+    inner = _COMPRESSED.sub("", file_name)
+    return PurePath(inner if is_table(inner) else file_name).stem
+
+
+def read_table(
+    source: Source,
+    options: ReadOptions,
+    known: Collection[str] = (),
+    *,
+    trained: Reading = UNKNOWN,
+    every_row: bool = False,
+) -> Table:
     """`known` are column names that the caller expects; they help to find the header."""
     if not isinstance(source, str | os.PathLike):
         import pandas as pd

@@ -12,6 +12,7 @@ import pyarrow as pa
 from distopt.arrays import Bools, Ints
 from distopt.errors import InputError
 from distopt.tables.options import ReadOptions
+from distopt.tables.read.reading import UNKNOWN, Reading
 from distopt.tables.wording import listed, quoted
 
 
@@ -26,6 +27,8 @@ class Table:
     options: ReadOptions
     line_word: str = "row"
     notes: tuple[str, ...] = ()
+    reading: Reading = UNKNOWN
+    saved_alike: bool = False  # in the format, and with the delimiter, of the training file
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -86,6 +89,9 @@ class Cells:
     @property
     def is_text(self) -> bool:
         return bool(pa.types.is_string(self.values.type))
+
+    def as_written(self) -> pa.ChunkedArray:
+        return self.values
 
     def error(self, wrong: Bools, problem: str) -> InputError:
         """Names the first wrong cell. `problem` continues a sentence that starts with its value."""

@@ -1,0 +1,53 @@
+"""Writes a table in the format that a file's name asks for. Text stays text in each."""
+
+import io
+from collections.abc import Callable
+from functools import partial
+from pathlib import PurePath
+from typing import TYPE_CHECKING
+
+from distopt.errors import InputError
+from distopt.tables.own_csv import csv_bytes
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_SHEET_ROWS = 1_048_575  # below the header
+_CELL_CHARACTERS = 32_767
+
+
+def table_bytes(frame: "pd.DataFrame", file_name: str) -> bytes:
+    """The frame without its index. A name with no extension, such as /dev/stdout, gets CSV."""
+    check_writable(file_name)
+    return _WRITERS[PurePath(file_name).suffix.lower()](frame)
+
+
+def check_writable(file_name: str) -> None:
+    suffix = PurePath(file_name).suffix
+    if suffix.lower() not in _WRITERS:
+        raise InputError(
+            f"{file_name}: cannot write a table as {suffix}. Use .csv, .tsv, .xlsx or .parquet"
+        )
+
+
+def _workbook_bytes(frame: "pd.DataFrame") -> bytes:
+    texts = (series.astype("str") for _, series in frame.select_dtypes(exclude="number").items())
+    if len(frame) > _SHEET_ROWS or any(text.str.len().max() > _CELL_CHARACTERS for text in texts):
+        raise InputError(
+            f"a sheet holds {_SHEET_ROWS:,} rows and {_CELL_CHARACTERS:,} characters in a cell, "
+            "and this table has more. Use .csv or .parquet"
+        )
+    zoned = frame.select_dtypes("datetimetz")  # a sheet knows no time zones
+    frame = frame.astype(dict.fromkeys(zoned, "str"))
+    content = io.BytesIO()
+    as_text = {"strings_to_formulas": False, "strings_to_urls": False}
+    frame.to_excel(content, index=False, engine="xlsxwriter", engine_kwargs={"options": as_text})
+    return content.getvalue()
+
+
+_WRITERS: dict[str, Callable[["pd.DataFrame"], bytes]] = {
+    **dict.fromkeys(("", ".csv", ".txt"), csv_bytes),
+    ".tsv": partial(csv_bytes, delimiter="\t"),
+    ".xlsx": _workbook_bytes,
+    ".parquet": lambda frame: frame.to_parquet(index=False),
+}
