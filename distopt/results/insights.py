@@ -96,8 +96,7 @@ def _permute(run: Run, name: str) -> Importance:
     rows = table.test[sample(len(table.test), most_rows)]
 
     X, rng = table.X[rows], np.random.default_rng(settings["random_state"])
-    variance = Targets.of(table.y, table.weights).variance
-    targets = Targets(table.y[rows], rows_of(table.weights, rows), variance)
+    targets = Targets.of(table.y, table.weights).part(rows)
     exposure = 1.0 if table.exposure is None else table.exposure[rows]
     orders = np.concatenate([rng.permutation(len(rows)) for _ in range(shuffles)])
 

@@ -33,6 +33,7 @@ def run_page(run: Run, images: dict[str, Image]) -> bytes:
         relevances=insights.relevances(run),
         formulas=formulas(run),
         optimizer_results=searches.optimizer_results(run) if searches.is_comparison(run) else [],
+        is_format_1="searches" not in run.summary,
         bibliography=Bibliography(),
         CLOSE=searches.CLOSE,
         BACKGROUND_ROWS=insights.BACKGROUND_ROWS,
