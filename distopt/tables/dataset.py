@@ -2,12 +2,14 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from distopt.arrays import Floats, Ints
+from distopt.tables.columns.levels import level_name
 from distopt.tables.columns.schema import Schema
+from distopt.tables.options import Roles
 from distopt.tables.read.table import folded
 
 
@@ -15,7 +17,7 @@ from distopt.tables.read.table import folded
 class Dataset:
     schema: Schema
     X: Floats  # (rows, features): numbers, category codes and days since 1970; NaN is missing
-    y: Floats
+    y: Floats  # numbers, or places in `schema.classes`
     weights: Floats | None
     exposure: Floats | None
     groups: Ints | None
@@ -23,11 +25,14 @@ class Dataset:
     rows: Ints  # each row's number, from 1, among its source's data rows
     notes: tuple[str, ...]  # what was read, and what was left out and why
     test_rows: int = 0  # how many of the last rows came from a separate test table
+    roles: Roles = field(default_factory=Roles)  # with the columns that were chosen by default
 
     def digest(self) -> str:
         """A hash of what a search can see, whatever the file's name, format or untidiness."""
         features = [(folded(c.name), c.kind, c.levels) for c in self.schema.features]
         described = [folded(self.schema.target), features, len(self.y), self.test_rows]
+        if self.schema.classes:
+            described.append([level_name(str(label)) for label in self.schema.classes])
         digest = hashlib.sha256(json.dumps(described).encode())
         for values in (*self.X.T, self.y, self.weights, self.exposure, self.groups, self.times):
             digest.update(b"-" if values is None else b"+")

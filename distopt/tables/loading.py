@@ -15,11 +15,12 @@ from distopt.tables.columns.kinds import infer_kind, read_quantities
 from distopt.tables.columns.levels import distinct_words
 from distopt.tables.columns.roles import named_columns, resolve, respelled
 from distopt.tables.columns.schema import Schema, read_exposure
+from distopt.tables.columns.target import Label, describe_task, read_known_target, read_target
 from distopt.tables.dataset import Dataset
 from distopt.tables.options import ReadOptions, Roles, Source
 from distopt.tables.read.sources import read_table, within_memory
 from distopt.tables.read.table import Cells, Table
-from distopt.tables.wording import counted, listed, quoted
+from distopt.tables.wording import counted, quoted
 
 
 @within_memory()
@@ -45,32 +46,36 @@ def load_dataset(
 
 
 def _training_set(table: Table, roles: Roles, group_codes: dict[str, int]) -> Dataset:
-    table, y, rows = _usable_rows(table, roles)
-    _check_target(table, roles, y)
+    y, classes = read_target(table[str(roles.target)], roles.task)
+    table, y, rows = _usable_rows(table, roles, y)
+    _check_target(table, roles, y, classes)
+    table = table.noting(*describe_task(y, classes, roles.task))
+    roles = replace(roles, task="classification" if classes else "regression")
     features, X, notes = read_features(table, roles, last_row=int(rows[-1]))
-    schema = Schema(str(roles.target), features, roles.exposure, table.options.missing)
+    schema = Schema(str(roles.target), features, roles.exposure, table.options.missing, classes)
     table = table.noting(_describe(schema, X), *notes)
     dataset = _with_roles(table, roles, schema, X, y, rows, group_codes)
     if roles.drop_duplicates:
         dataset = _without_duplicates(dataset)
-        _check_target(table, roles, dataset.y)
+        _check_target(table, roles, dataset.y, classes)
     return dataset
 
 
 def _test_set(table: Table, roles: Roles, schema: Schema, group_codes: dict[str, int]) -> Dataset:
     roles = respelled(roles, table)
-    table, y, rows = _usable_rows(table, roles)
+    y = read_known_target(table[str(roles.target)], schema.classes)
+    table, y, rows = _usable_rows(table, roles, y)
     if not len(table):
         raise InputError(f"{table.source} has no rows with a target to test on")
     X, _ = schema.encode_table(table)
     return _with_roles(table, roles, schema, X, y, rows, group_codes)
 
 
-def _usable_rows(table: Table, roles: Roles) -> tuple[Table, Floats, Ints]:
+def _usable_rows(table: Table, roles: Roles, y: Floats) -> tuple[Table, Floats, Ints]:
     """The rows that have a target and some weight, their targets and their numbers."""
     shape = f"{counted(len(table), 'row')} and {counted(len(table.names), 'column')}"
     table = replace(table, notes=(f"Read {shape} from {table.source}.", *table.notes))
-    y, rows = _read_target(table[str(roles.target)]), np.arange(len(table)) + 1
+    rows = np.arange(len(table)) + 1
 
     def leave_out(unusable: Bools, reason: str) -> None:
         nonlocal table, y, rows
@@ -106,31 +111,26 @@ def _with_roles(
         times=_read_times(table[roles.time]).copy() if roles.time else None,
         rows=rows,
         notes=table.notes,
+        roles=roles,
     )
 
 
-def _read_target(cells: Cells) -> Floats:
-    kind = infer_kind(cells)
-    if kind != "number":
-        examples = [str(value) for value in cells.values.unique().drop_null()[:3].to_pylist()]
-        raise InputError(
-            f"{cells.table.source}: the target {quoted(cells.name)} must be numeric, but it holds "
-            f"{'dates' if kind == 'date' else 'text'} such as {listed(examples)}. "
-            "Name a numeric column with --target"
-        )
-    return read_quantities(cells, kind)
-
-
-def _check_target(table: Table, roles: Roles, y: Floats) -> None:
+def _check_target(table: Table, roles: Roles, y: Floats, classes: tuple[Label, ...]) -> None:
     if len(y) < limits.MIN_ROWS:
         raise InputError(
             f"{table.source} has too few rows: {len(y)} usable for the target {roles.target!r}, "
             f"and at least {limits.MIN_ROWS} are needed"
         )
     if y.min() == y.max():
+        value = repr(classes[int(y[0])]) if classes else f"{y[0]:g}"
         raise InputError(
-            f"{table.source}: the target {roles.target!r} is constant ({y[0]:g} in every row), "
+            f"{table.source}: the target {roles.target!r} is constant ({value} in every row), "
             "so there is nothing to predict"
+        )
+    if classes and roles.exposure:
+        raise InputError(
+            f"--exposure scales an amount, but the target {roles.target!r} holds classes. "
+            "Leave it out, or give --task regression if the target counts events"
         )
 
 

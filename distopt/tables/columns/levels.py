@@ -42,16 +42,16 @@ def distinct_words(cells: Cells) -> tuple[list[str], Ints]:
 
 def find_levels(cells: Cells) -> tuple[str, ...]:
     words = set(distinct_words(cells)[0])
-    return tuple(sorted(words - missing_words(words, _extra_marks(cells))))
+    return tuple(sorted(words - missing_words(words, extra_marks(cells))))
 
 
 def level_codes(cells: Cells, levels: Sequence[str]) -> Floats:
     """Each cell's place in `levels`: NaN if it is missing, len(levels) if it is new."""
-    codes = dict.fromkeys(AMONG_WORDS | _extra_marks(cells), np.nan)
+    codes = dict.fromkeys(AMONG_WORDS | extra_marks(cells), np.nan)
     codes.update((level, code) for code, level in enumerate(levels))
     words, places = distinct_words(cells)
     return np.array([codes.get(word, len(levels)) for word in words], dtype=float)[places]
 
 
-def _extra_marks(cells: Cells) -> set[str]:
+def extra_marks(cells: Cells) -> set[str]:
     return {level_name(mark) for mark in cells.table.options.missing}

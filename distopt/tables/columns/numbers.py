@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from distopt.arrays import Bools, Floats
+from distopt.errors import InputError
 from distopt.tables.read.table import Cells
 
 
@@ -84,6 +85,15 @@ def parse_numbers(words: pa.ChunkedArray, cells: Cells) -> Floats:
             "comma. Say which with --decimal . or --decimal ,",
         )
     return by_comma if decimal == "," else by_point
+
+
+def numbers_or_nan(cells: Cells) -> Floats:
+    """The cells that are plainly numbers, and NaN for the others."""
+    with contextlib.suppress(InputError, pa.ArrowException):
+        if cells.is_text:
+            return parse_numbers(pc.utf8_trim_whitespace(cells.values), cells)
+        return to_floats(cells.values)
+    return np.full(len(cells.values), np.nan)
 
 
 def to_floats(values: pa.ChunkedArray) -> Floats:

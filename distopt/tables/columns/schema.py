@@ -9,6 +9,7 @@ from distopt.arrays import Floats
 from distopt.errors import InputError
 from distopt.tables.columns.kinds import Kind, read_quantities
 from distopt.tables.columns.levels import level_codes
+from distopt.tables.columns.target import Label
 from distopt.tables.options import ReadOptions, Source
 from distopt.tables.read.sources import read_table, within_memory
 from distopt.tables.read.table import Cells, Table
@@ -22,6 +23,7 @@ class Column:
     name: str
     kind: Kind
     levels: tuple[str, ...] = ()
+    private: bool = False  # it identifies people or things, so reports name none of its values
 
     def encode(self, cells: Cells) -> Floats:
         if self.kind == "category":
@@ -35,6 +37,7 @@ class Schema:
     features: tuple[Column, ...]
     exposure: str | None = None
     missing: tuple[str, ...] = ()  # a -200 that was missing in training is missing in new rows too
+    classes: tuple[Label, ...] = ()  # empty for a regression
 
     def to_json(self) -> dict[str, Any]:
         features = [asdict(column) | {"levels": list(column.levels)} for column in self.features]
@@ -43,12 +46,19 @@ class Schema:
             "features": features,
             "exposure": self.exposure,
             "missing": list(self.missing),
+            "classes": list(self.classes),
         }
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        features = (Column(c["name"], c["kind"], tuple(c["levels"])) for c in stored["features"])
-        return cls(stored["target"], tuple(features), stored["exposure"], tuple(stored["missing"]))
+        features = (Column(**c | {"levels": tuple(c["levels"])}) for c in stored["features"])
+        return cls(
+            stored["target"],
+            tuple(features),
+            stored["exposure"],
+            tuple(stored["missing"]),
+            tuple(stored.get("classes", ())),
+        )
 
     @property
     def inputs(self) -> list[str]:
@@ -63,10 +73,19 @@ class Schema:
         options: ReadOptions = ReadOptions(),  # noqa: B008 (frozen)
     ) -> tuple[Floats, Floats | None]:
         """The features and the exposure of every data row, in order."""
+        return self.encode_table(self.read(source, options))
+
+    @within_memory()
+    def read(
+        self,
+        source: Source | np.ndarray,
+        options: ReadOptions = ReadOptions(),  # noqa: B008 (frozen)
+    ) -> Table:
+        """Every row of new data, read as the training table was."""
         if isinstance(source, np.ndarray | list | tuple):
             source = self._named(source)
         options = replace(options, missing=self.missing + options.missing)
-        return self.encode_table(read_table(source, options, self.inputs))
+        return read_table(source, options, self.inputs)
 
     def encode_table(self, table: Table) -> tuple[Floats, Floats | None]:
         names = table.find(self.inputs, "the model needs it")

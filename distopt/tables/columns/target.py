@@ -1,0 +1,142 @@
+"""Reads the target: numbers to regress on, or classes."""
+
+import re
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+import pyarrow.compute as pc
+
+from distopt.arrays import Floats
+from distopt.errors import InputError
+from distopt.tables.columns.kinds import infer_kind, read_quantities
+from distopt.tables.columns.levels import distinct_words, extra_marks, level_codes, level_name
+from distopt.tables.columns.marks import is_missing, missing_words
+from distopt.tables.columns.numbers import looks_numeric
+from distopt.tables.read.table import Cells
+from distopt.tables.wording import counted, listed, quoted
+
+Label: TypeAlias = str | int | bool
+
+MAX_CLASSES = 1000
+_FEW_VALUES = 10
+_SAMPLE = 1000
+
+
+def read_target(cells: Cells, task: str | None) -> tuple[Floats, tuple[Label, ...]]:
+    """The values, NaN where there is none, and the labels if the values are class numbers."""
+    if task not in (None, "regression", "classification"):
+        raise InputError(f"--task must be regression or classification, not {task!r}")
+    kind = infer_kind(cells)
+    if task == "classification" or (task is None and kind == "category" and _is_text(cells)):
+        return _read_classes(cells, numeric=kind == "number")
+    if kind == "date" or (kind == "category" and task):
+        examples = [str(value) for value in cells.values.unique().drop_null()[:3].to_pylist()]
+        raise InputError(
+            f"{_subject(cells)} must be numeric for a regression, but it holds "
+            f"{'dates' if kind == 'date' else 'text'} such as {listed(examples)}. "
+            "Name another column with --target, or give --task classification"
+        )
+    y = read_quantities(cells, "number")
+    if task is None and _few_values(y) == [0, 1]:
+        return _read_classes(cells, numeric=True)
+    return y, ()
+
+
+def read_known_target(cells: Cells, classes: Sequence[Label]) -> Floats:
+    """The target of further rows, in the terms that the training rows set."""
+    if not classes:
+        return read_quantities(cells, "number")
+    y = level_codes(cells, [level_name(str(label)) for label in classes])
+    if (y == len(classes)).any():
+        raise cells.error(y == len(classes), "is a class that the training table does not have")
+    return y
+
+
+def describe_task(y: Floats, classes: Sequence[Label], task: str | None) -> list[str]:
+    """Notes on what is predicted, with the way to the other task where that could be meant."""
+    if classes:
+        labels = [str(label) for label in classes]
+        numeric = task is None and _all_numeric(labels)
+        other = " To predict it as a number, give --task regression." if numeric else ""
+        return [f"Classifying into {len(classes):,} classes: {listed(labels)}.{other}"]
+    values = _few_values(y)
+    if task or not values or not all(map(float.is_integer, values)):
+        return []
+    return [
+        f"The target takes only {counted(len(values), 'whole number')}, and is predicted as a "
+        "number. If they are classes, give --task classification."
+    ]
+
+
+def _subject(cells: Cells) -> str:
+    return f"{cells.table.source}: the target {quoted(cells.name)}"
+
+
+def _all_numeric(words: Sequence[str]) -> bool:
+    return all(map(looks_numeric, words))
+
+
+def _is_text(cells: Cells) -> bool:
+    """Classes are not written 2.75, so that is a measurement, however many words surround it."""
+    words = cells.values.unique().drop_null()[:_SAMPLE].to_pylist()
+    return sum(bool(re.fullmatch(r"\s*-?\d*[.,]\d+\s*", word)) for word in words) < 2
+
+
+def _few_values(y: Floats) -> list[float]:
+    """The distinct values, or none if there are many."""
+    for part in (y[:_SAMPLE], y):
+        values = np.unique(part[~np.isnan(part)])
+        if len(values) > _FEW_VALUES:
+            return []
+    return list(values.tolist())
+
+
+def _read_classes(cells: Cells, numeric: bool) -> tuple[Floats, tuple[Label, ...]]:
+    _check_count(cells)
+    words = set(distinct_words(cells)[0])
+    gaps = missing_words(words, extra_marks(cells)) - {"None"}  # as an outcome, None is a class
+    if numeric:
+        gaps = {word for word in words if is_missing(word, extra_marks(cells))}
+    levels = sorted(words - gaps)
+    if _all_numeric(levels):
+        levels.sort(key=_numeric_order)
+    y = level_codes(cells, levels)
+    y[y == len(levels)] = np.nan  # the marks that only a numeric column has
+    first_rows = [int(np.argmax(y == code)) for code in range(len(levels))]
+    written = cells.as_written().take(first_rows).to_pylist() if levels else []
+    return y, _as_labels(written)
+
+
+def _check_count(cells: Cells) -> None:
+    distinct, rows = pc.count_distinct(cells.values).as_py(), len(cells.values)
+    if distinct > MAX_CLASSES:
+        cause = f"and the limit for classes is {MAX_CLASSES:,}"
+    elif distinct > max(rows / 2, 5):
+        cause = "too few rows for each to learn them as classes"
+    else:
+        return
+    raise InputError(
+        f"{_subject(cells)} has {distinct:,} distinct values in {counted(rows, 'row')}, {cause}. "
+        "If it holds identifiers or free text, name another column with --target"
+    )
+
+
+def _numeric_order(level: str) -> float:
+    try:
+        return float(level)
+    except ValueError:
+        return np.inf
+
+
+def _as_labels(written: list[object]) -> tuple[Label, ...]:
+    """Labels of one type, since an array of mixed ones would turn them all into text."""
+    words = [
+        str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip()
+        for cell in written
+    ]
+    if set(words) <= {"False", "True"}:
+        return tuple(word == "True" for word in words)
+    if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", word) for word in words):
+        return tuple(map(int, words))
+    return tuple(words)
