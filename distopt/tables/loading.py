@@ -38,7 +38,7 @@ def load_dataset(
     table = table.noting(f"Target: {quoted(str(chosen.target))}{default}.")
     dataset = _training_set(table, chosen, group_codes)
     if test is not None:
-        table = read_table(test, options, dataset.schema.inputs)
+        table = read_table(test, options, dataset.schema.inputs, trained=dataset.schema.reading)
         dataset = _joined(dataset, _test_set(table, chosen, dataset.schema, group_codes))
     del table
     pa.default_memory_pool().release_unused()
@@ -52,7 +52,9 @@ def _training_set(table: Table, roles: Roles, group_codes: dict[str, int]) -> Da
     table = table.noting(*describe_task(y, classes, roles.task))
     roles = replace(roles, task="classification" if classes else "regression")
     features, X, notes = read_features(table, roles, last_row=int(rows[-1]))
-    schema = Schema(str(roles.target), features, roles.exposure, table.options.missing, classes)
+    schema = Schema(
+        str(roles.target), features, roles.exposure, table.options.missing, classes, table.reading
+    )
     table = table.noting(_describe(schema, X), *notes)
     dataset = _with_roles(table, roles, schema, X, y, rows, group_codes)
     if roles.drop_duplicates:

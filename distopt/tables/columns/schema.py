@@ -1,6 +1,6 @@
 """The columns that a model was trained on, and how to find them in another table."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +11,7 @@ from distopt.tables.columns.kinds import Kind, read_quantities
 from distopt.tables.columns.levels import level_codes
 from distopt.tables.columns.target import Label
 from distopt.tables.options import ReadOptions, Source
+from distopt.tables.read.reading import Reading
 from distopt.tables.read.sources import read_table, within_memory
 from distopt.tables.read.table import Cells, Table
 from distopt.tables.wording import counted, listed
@@ -38,6 +39,7 @@ class Schema:
     exposure: str | None = None
     missing: tuple[str, ...] = ()  # a -200 that was missing in training is missing in new rows too
     classes: tuple[Label, ...] = ()  # empty for a regression
+    reading: Reading = field(default_factory=Reading)
 
     def to_json(self) -> dict[str, Any]:
         features = [asdict(column) | {"levels": list(column.levels)} for column in self.features]
@@ -47,6 +49,7 @@ class Schema:
             "exposure": self.exposure,
             "missing": list(self.missing),
             "classes": list(self.classes),
+            "reading": self.reading.to_json(),
         }
 
     @classmethod
@@ -58,6 +61,7 @@ class Schema:
             stored["exposure"],
             tuple(stored["missing"]),
             tuple(stored.get("classes", ())),
+            Reading.from_json(stored["reading"]) if "reading" in stored else Reading(),
         )
 
     @property
@@ -85,7 +89,7 @@ class Schema:
         if isinstance(source, np.ndarray | list | tuple):
             source = self._named(source)
         options = replace(options, missing=self.missing + options.missing)
-        return read_table(source, options, self.inputs)
+        return read_table(source, options, self.inputs, trained=self.reading, every_row=True)
 
     def encode_table(self, table: Table) -> tuple[Floats, Floats | None]:
         names = table.find(self.inputs, "the model needs it")
