@@ -1,6 +1,7 @@
 """The optimizers for people who have their own loop."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from threadpoolctl import ThreadpoolController
 
@@ -11,6 +12,7 @@ from distopt.errors import InputError
 from distopt.optimizers.base import Optimizer
 from distopt.spaces.space import Params, Space, SpaceLike
 from distopt.tuning.search_options import RandomState, SearchOptions
+from distopt.values import own_copy
 
 
 class Search:
@@ -20,6 +22,10 @@ class Search:
     >>> while candidates := search.ask():
     ...     for candidate in candidates:
     ...         search.tell(candidate, (candidate.params["x"] - 1) ** 2)
+
+    `space` maps each parameter to a `Real`, an `Integer` or a list of options. `optimizer`, a name
+    or an instance, proposes `n_trials` distinct candidates, beginning with the parameters listed
+    in `starts`. The same `random_state` gives the same ones.
     """
 
     def __init__(
@@ -36,7 +42,8 @@ class Search:
         self._coordinator = Coordinator(plan)
         self._islands = [Island(plan, index) for index in range(plan.optimizer.islands)]
         self._threads = ThreadpoolController()
-        self._untold: dict[int, Candidate] = {}
+        self._untold: dict[int, tuple[Candidate, Candidate]] = {}
+        """By number: the copy that was handed out, which its user may edit, and the original."""
 
     @property
     def best(self) -> Trial | None:
@@ -62,12 +69,15 @@ class Search:
                 moves = self._islands[island].propose(briefing)
             for proposal in self._coordinator.receive(generation, island, moves):
                 candidates += proposal.candidates
-        self._untold |= {candidate.number: candidate for candidate in candidates}
-        return candidates
+        copies = [replace(each, params=own_copy(each.params)) for each in candidates]
+        self._untold |= {pair[0].number: pair for pair in zip(copies, candidates, strict=True)}
+        return copies
 
     def tell(self, candidate: Candidate, loss: float) -> None:
         """Records a candidate's loss. NaN marks a failure, which ranks last."""
-        if self._untold.get(candidate.number) is not candidate:
+        handed_out, original = self._untold.get(candidate.number, (None, candidate))
+        if handed_out is not candidate:
             raise InputError(f"candidate {candidate.number} is not waiting for a loss")
         outcome = Outcome.of([{"loss": float(loss)}])
-        self._coordinator.record(self._untold.pop(candidate.number), outcome)
+        del self._untold[candidate.number]
+        self._coordinator.record(original, outcome)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from numbers import Integral
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from distopt.arrays import Floats, Ints
 from distopt.cache import CacheScope
 from distopt.errors import InputError
 from distopt.spaces.space import Space
+from distopt.values import non_defaults, plain
 
 
 class Scored(NamedTuple):
@@ -83,8 +84,12 @@ class Optimizer(ABC):
     reads_history: ClassVar[bool] = False
     donor_sets: ClassVar[int] = 0
     """How many donors the wheel picks for each coordinate of each individual."""
+    warm_up: ClassVar[float] = 0
+    """While an island's history is shorter than this, `move` only draws at random."""
 
     def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            object.__setattr__(self, name, plain(value))
         for name in ("population", "islands", "lag"):
             value = getattr(self, name)
             if not isinstance(value, Integral) or value < 1:
@@ -93,6 +98,10 @@ class Optimizer(ABC):
             raise InputError(
                 f"population must be at least twice islands ({self.islands}), got {self.population}"
             )
+
+    def settings(self) -> dict[str, Any]:
+        """Those that are not at their defaults."""
+        return non_defaults(self)
 
     def start(self, coordinates: int, rng: np.random.Generator) -> Floats:
         """The whole first generation."""

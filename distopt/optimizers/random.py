@@ -1,5 +1,6 @@
 """Random search, the baseline."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,8 @@ from distopt.optimizers.base import Moves, Optimizer, View
 @dataclass(frozen=True, kw_only=True)
 class RandomSearch(Optimizer):
     """Draws every candidate uniformly, whatever came before."""
+
+    warm_up = math.inf
 
     def move(self, view: View, rng: np.random.Generator) -> Moves:
         return Moves(view.members, rng.random((len(view.members), 1, len(view.space))))

@@ -16,6 +16,7 @@ import numpy as np
 
 from distopt.arrays import Floats
 from distopt.errors import InputError
+from distopt.values import non_defaults, plain
 
 
 class Dimension(ABC):
@@ -40,6 +41,10 @@ class Dimension(ABC):
     def snap(self, positions: Floats) -> Floats:
         """Moves positions that give the same code onto the same spot."""
         return self.positions(self.codes(positions))
+
+    def settings(self) -> Any:
+        """Its kind, and its settings that are not at their defaults."""
+        return type(self).__name__, non_defaults(self)
 
 
 @dataclass(frozen=True)
@@ -140,7 +145,7 @@ class Choice(Dimension):
         return (codes + 0.5) / len(self.options)
 
     def value(self, code: float) -> Any:
-        return self.options[int(code)]
+        return plain(self.options[int(code)])
 
     def code(self, value: Any) -> float | None:
         identities = [_identity(option) for option in self.options]
@@ -180,6 +185,9 @@ class Distribution(Dimension):
     def snap(self, positions: Floats) -> Floats:
         return super().snap(positions) if self._discrete else positions
 
+    def settings(self) -> Any:
+        return repr(self)
+
     @property
     def _discrete(self) -> bool:
         return hasattr(self.law, "pmf")
@@ -204,6 +212,7 @@ def as_dimension(name: str, given: Any) -> Dimension:
 
 def _identity(option: Any) -> tuple[type, Any]:
     """Tells 1 from 1.0 and True, which mean different things to scikit-learn."""
+    option = plain(option)
     if isinstance(option, str | int | float):
         return type(option), option
     by_value = isinstance(option, np.generic | tuple | list | dict)

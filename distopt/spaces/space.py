@@ -46,6 +46,13 @@ class Space:
     def __repr__(self) -> str:
         return f"Space({self.branches})"
 
+    def settings(self) -> list[dict[str, Any]]:
+        """All that defines it, in a form that new kinds of setting leave as it is."""
+        return [
+            {name: dimension.settings() for name, dimension in branch.items()}
+            for branch in self.branches
+        ]
+
     @property
     def categories(self) -> Ints:
         """For each coordinate, how many unordered options it picks from; 0 if it is a scale."""
@@ -71,6 +78,9 @@ class Space:
             points[:, column] = dimension.positions(codes[:, column])
         points[codes == UNUSED] = 0.5
         return points
+
+    def point(self, codes: Sequence[float]) -> Floats:
+        return self.points(np.array([codes]))[0]
 
     def snap(self, points: Floats) -> Floats:
         """Moves points that stand for the same candidate onto the same spot."""

@@ -50,3 +50,15 @@ def run_search(search, pool, **request):
         return (yield Searches([search], **request))[0]
 
     return run_jobs([job()], pool)[0]
+
+
+class Function:
+    """A function of the parameters as an objective."""
+
+    n_folds = 1
+
+    def __init__(self, function):
+        self.function = function
+
+    def score(self, params, fold, cache):
+        return {"loss": float(self.function(params))}

@@ -3,12 +3,16 @@
 import json
 import random
 import shutil
+from dataclasses import make_dataclass
 
 import pytest
 
 import distopt
-from distopt import InputError, Integer, Real
-from distopt.engine.search import journal
+from distopt import MVO, InputError, Integer, Real, journal_files
+from distopt.engine.search import identity, journal
+from distopt.engine.search.identity import Identity
+from distopt.engine.search.plan import Plan
+from distopt.spaces.space import Space
 from distopt.storage import Folder
 from tests.helpers import assert_same_trials, contents, quick_tune
 
@@ -17,6 +21,8 @@ SPACE = {"x": Real(-5, 5), "k": Integer(1, 9)}
 
 class Bowl:
     """Counts its calls, and presses Ctrl-C at one of them."""
+
+    journal_key = "bowl"
 
     def __init__(self, interrupt_at=None):
         self.calls, self.interrupt_at = 0, interrupt_at
@@ -135,3 +141,53 @@ def test_an_edited_function_is_not_given_the_old_ones_losses(tmp_path):
     search(lambda params: params["x"], tmp_path)
     with pytest.raises(InputError, match="Changed: function"):
         search(lambda params: -params["x"], tmp_path)
+
+
+@pytest.mark.parametrize("lag", [1, 2])
+def test_patience_ends_an_extended_search_only_after_its_recorded_trials(tmp_path, lag):
+    settings = {"optimizer": distopt.MVO(lag=lag)}
+    first = search(Bowl(), tmp_path, **settings)
+    assert len(search(Bowl(), patience=3, **settings)) < len(first)
+
+    longer = search(Bowl(), tmp_path, n_trials=500, patience=3, **settings)
+
+    assert longer[: len(first)].equals(first)
+    assert len(longer) < 120
+
+
+@pytest.mark.parametrize("content", [b'{"mine": 1}\n', b'{"identity": 1}', b"[1]", b"\xff", b""])
+def test_a_foreign_file_among_the_segments_is_left_alone(tmp_path, content):
+    (tmp_path / "journal").mkdir()
+    foreign = {tmp_path / f"journal/{name}.jsonl": content for name in ("000001", "2024")}
+    for path in foreign:
+        path.write_bytes(content)
+
+    for n_trials in (9, 20):
+        assert len(search(Bowl(), tmp_path, n_trials=n_trials)) == n_trials
+
+    assert foreign.items() <= contents(tmp_path).items()
+    assert journal_files.segments(Folder(tmp_path)) == ["journal/002026.jsonl"]
+
+
+def test_a_new_setting_at_its_default_changes_no_identity():
+    def release(**defaults):
+        fields = [(name, int, default) for name, default in defaults.items()]
+        return [make_dataclass("Next", fields, bases=(b,), frozen=True) for b in (Real, MVO)]
+
+    def header(dimension, optimizer):
+        return Identity({}, [Plan("search", Space({"x": dimension}), optimizer, 9, 0)]).header
+
+    (real, mvo), (next_real, next_mvo) = release(), release(new=1)
+    before = header(real(0, 1), mvo())
+
+    assert header(next_real(0, 1), next_mvo()) == before
+    assert header(next_real(0, 1, new=2), next_mvo()) != before
+    assert header(next_real(0, 1), next_mvo(new=2)) != before
+
+
+def test_a_newer_releases_journal_is_refused(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(identity, "VERSION", identity.VERSION + 1)
+        search(Bowl(), tmp_path, n_trials=4)
+    with pytest.raises(InputError, match="a newer distopt"):
+        search(Bowl(), tmp_path)

@@ -17,6 +17,7 @@ from distopt.engine.search import pruning
 from distopt.engine.search.island import Briefing, Island
 from distopt.engine.search.trial import Candidate
 from distopt.fold_output import FoldOutput, Scores
+from distopt.values import own_copy
 
 
 class Payload(NamedTuple):
@@ -154,7 +155,7 @@ def _score_fold(
     search: SearchSpec, candidate: Candidate, fold: int, cache: CacheScope
 ) -> FoldOutput | str:
     try:
-        result = search.objective.score(dict(candidate.params), fold, cache)
+        result = search.objective.score(own_copy(candidate.params), fold, cache)
     except Exception as error:
         if search.raises:
             raise

@@ -9,6 +9,7 @@ from typing import Any
 from distopt.engine.pools.worker import Collect, Payload, Propose, Raised, Score, Task
 from distopt.engine.schedule.job import Call, Job, Searches
 from distopt.engine.schedule.search_run import CRASHES_ALLOWED, SearchRun, Turn, Work
+from distopt.engine.search.trial import Outcome
 from distopt.errors import DistoptError
 
 
@@ -107,9 +108,7 @@ class JobRun:
 
     def timed_out(self, work: Work) -> None:
         assert isinstance(work.task, Score)
-        self._runs[work.task.search].failed(
-            work.task, f"timed out after {self.timeout_of(work):g} s"
-        )
+        self._runs[work.task.search].failed(work.task, Outcome.timeout(self.timeout_of(work) or 0))
 
     def lost(self, works: Sequence[Work], cause: str) -> None:
         """Queues again what a lost worker was doing; no works means that it was loading the job."""

@@ -10,9 +10,10 @@ from distopt.engine.pools.worker import Collect, FoldResult, Outputs, Score
 from distopt.engine.schedule.job import Call, Searches
 from distopt.engine.search import pruning
 from distopt.engine.search.coordinator import Coordinator, Proposal
+from distopt.engine.search.island import IslandMoves
 from distopt.engine.search.trial import Candidate, Outcome
 from distopt.fold_output import Scores
-from distopt.optimizers.base import Moves
+from distopt.values import own_copy
 
 SPLIT_SECONDS = 0.05
 """Work that takes longer than this is cut up, so that other workers can share it."""
@@ -64,10 +65,10 @@ class _Unfinished:
 class SearchRun:
     def __init__(self, request: Searches, index: int) -> None:
         self.search = request.searches[index]
-        self.coordinator = Coordinator(self.search.plan)
+        self._name = self.search.plan.name
+        self.coordinator = Coordinator(self.search.plan, request.journal.reach(self._name))
         self.queue: list[Work] = []
         self._request, self._index = request, index
-        self._name = self.search.plan.name
         self._unfinished: dict[int, _Unfinished] = {}
         self._recent_seconds: deque[float] = deque(maxlen=64)
         self.fold_seconds: float | None = None
@@ -113,7 +114,7 @@ class SearchRun:
         self._holders.discard(worker)
         self.queue[:] = [work for work in self.queue if work.worker != worker]
 
-    def moved(self, turn: Turn, moves: Moves) -> None:
+    def moved(self, turn: Turn, moves: IslandMoves) -> None:
         self._receive(turn, moves)
         self._advance()
 
@@ -134,9 +135,9 @@ class SearchRun:
                 self._finish(unfinished, outcome)
         self._advance()
 
-    def failed(self, task: Score, cause: str) -> None:
+    def failed(self, task: Score, outcome: Outcome) -> None:
         for unfinished in self._waiting(task):
-            self._finish(unfinished, Outcome.failure(cause))
+            self._finish(unfinished, outcome)
         self._advance()
 
     def lost(self, task: Score, cause: str, alone: bool) -> None:
@@ -144,7 +145,9 @@ class SearchRun:
         for unfinished in self._waiting(task):
             unfinished.crashes += alone and len(task.candidates) == 1
             if unfinished.crashes >= CRASHES_ALLOWED:
-                self.failed(task, f"it killed its worker {CRASHES_ALLOWED} times: {cause}")
+                self.failed(
+                    task, Outcome.failure(f"it killed its worker {CRASHES_ALLOWED} times: {cause}")
+                )
             else:
                 again = Score(self._index, [unfinished.candidate], task.folds, task.rival)
                 self.queue.insert(0, Work(again, self._index))
@@ -177,7 +180,7 @@ class SearchRun:
             self._queue_collections()
         self._request.watch(self.coordinator)
 
-    def _receive(self, turn: Turn, moves: Moves) -> None:
+    def _receive(self, turn: Turn, moves: IslandMoves) -> None:
         if not self._stopped:
             for proposal in self.coordinator.receive(turn.generation, turn.island, moves):
                 self._request.journal.add_proposal(self._name, proposal)
@@ -189,7 +192,8 @@ class SearchRun:
             rival = [fold["loss"] for fold in proposal.rival.outcome.folds]
         fresh = []
         for candidate, point in zip(proposal.candidates, proposal.scored.points, strict=True):
-            if outcome := self._request.journal.outcome(self._name, candidate.number, point):
+            outcome = self._request.journal.outcome(self._name, candidate.number, point)
+            if outcome and outcome.stands_under(self.search.trial_timeout):
                 self.coordinator.record(candidate, outcome)
             else:
                 self._unfinished[candidate.number] = _Unfinished(candidate, point, rival)
@@ -246,5 +250,6 @@ class SearchRun:
                 for work in self.queue
                 if not isinstance(work.task, Score) or self._waiting(work.task)
             ]
-        if any([callback(trial) for callback in self._request.callbacks]):  # noqa: C419
-            self.stop()
+        for callback in self._request.callbacks:
+            if callback(replace(trial, params=own_copy(trial.params))):
+                self.stop()

@@ -12,15 +12,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from distopt.arrays import Floats, Ints
-from distopt.engine.search.island import Briefing, first_generation
-from distopt.engine.search.novelty import Novelty
+from distopt.arrays import Ints
+from distopt.engine.search.island import Briefing, IslandMoves, first_generation
+from distopt.engine.search.novelty import Codes, Novelty
 from distopt.engine.search.plan import Plan, Purpose
 from distopt.engine.search.trial import Candidate, Outcome, Trial
 from distopt.fold_output import FoldOutput
 from distopt.optimizers import roulette
-from distopt.optimizers.base import Moves, Population, Scored
-from distopt.spaces.space import Params
+from distopt.optimizers.base import Population, Scored
 
 
 @dataclass
@@ -46,8 +45,9 @@ class Snapshot:
 
 
 class Coordinator:
-    def __init__(self, plan: Plan) -> None:
-        self.plan = plan
+    def __init__(self, plan: Plan, recorded: int = 0) -> None:
+        """Patience cannot end the search within the first `recorded` trials, which are paid for."""
+        self.plan, self._recorded = plan, recorded
         self.n_scored = 0
         self.outputs: dict[tuple[int, int], FoldOutput] = {}
         """By trial number and fold, for the best trials. Any may be missing, as after a resume."""
@@ -56,7 +56,7 @@ class Coordinator:
         self._proposals: list[Proposal] = []
         self._snapshots = [Snapshot(first_generation(plan))]
         self._members = plan.members()
-        self._early_moves: dict[int, Moves] = {}
+        self._early_moves: dict[int, IslandMoves] = {}
         self._due = [(0, island) for island in range(plan.optimizer.islands)]
         self._next_generation = [1] * plan.optimizer.islands
         self._novelty = Novelty(plan.space)
@@ -101,7 +101,7 @@ class Coordinator:
         progress = min(1.0, (snapshot.n_trials + unseen) / self.plan.n_trials)
         return Briefing(generation, news, snapshot.population, snapshot.best, donors, progress)
 
-    def receive(self, generation: int, island: int, moves: Moves) -> list[Proposal]:
+    def receive(self, generation: int, island: int, moves: IslandMoves) -> list[Proposal]:
         """Takes an island's moves, and returns the proposals whose turn has now come."""
         self._early_moves[generation * len(self._members) + island] = moves
         settled = []
@@ -111,7 +111,9 @@ class Coordinator:
 
     def record(self, candidate: Candidate, outcome: Outcome) -> Trial:
         number, generation, island = candidate.number, candidate.generation, candidate.island
-        trial = self._trials[number] = Trial(number, candidate.params, generation, island, outcome)
+        trial = self._trials[number] = Trial(
+            number, candidate.params, generation, island, self.plan.name, candidate.origin, outcome
+        )
         self.n_scored += 1
         loss = self._ranked_loss(trial)
         if trial.status == "ok":
@@ -145,25 +147,28 @@ class Coordinator:
         ]
         return [proposal.scored for proposal in proposals]
 
-    def _settle(self, moves: Moves) -> Proposal:
+    def _settle(self, moves: IslandMoves) -> Proposal:
         generation, island = divmod(len(self._proposals), len(self._members))
         snapshot = self._snapshot_for(generation)
         room = 0 if self._stalled(snapshot) else self.plan.n_trials - len(self._trials)
         options = moves.options[:room]
         rng = functools.cache(lambda: self.plan.rng(Purpose.REPLACE, generation, island))
 
-        points = options[:, 0].copy()
+        space, points = self.plan.space, options[:, 0].copy()
         candidates = []
-        for slot, first_choice in enumerate(self.plan.space.codes(points).tolist()):
+        for slot, first_choice in enumerate(space.codes(points).tolist()):
+            origin = moves.origins[slot]
             if start := self._take_start():
-                points[slot], params = start
+                points[slot], codes, origin = space.point(start), start, "start"
             elif self._novelty.take(tuple(first_choice)):
-                params = self.plan.space.params(first_choice)
+                codes = first_choice
             elif instead := self._novelty.take_instead(options[slot], rng):
-                points[slot], params = instead[0], self.plan.space.params(instead[1])
+                points[slot], codes, near = instead
+                origin = origin if near else "sampled"
             else:
                 break
-            candidates.append(Candidate(len(self._trials), params, generation, island))
+            number, params = len(self._trials), space.params(codes)
+            candidates.append(Candidate(number, params, generation, island, self.plan.name, origin))
             self._trials.append(None)
 
         count = len(candidates)
@@ -172,18 +177,18 @@ class Coordinator:
         self._proposals.append(Proposal(candidates, scored, snapshot.best_trial, count))
         return self._proposals[-1]
 
-    def _take_start(self) -> tuple[Floats, Params] | None:
+    def _take_start(self) -> Codes | None:
         while self._starts:
-            start = self._starts.popleft()
-            codes = self.plan.space.codes_of(start)
+            codes = self.plan.space.codes_of(self._starts.popleft())
             if self._novelty.take(codes):
-                return self.plan.space.points(np.array([codes]))[0], self.plan.space.params(codes)
+                return codes
         return None
 
     def _stalled(self, snapshot: Snapshot) -> bool:
-        if self.plan.patience is None or snapshot.best_trial is None:
+        patience, best = self.plan.patience, snapshot.best_trial
+        if patience is None or best is None or len(self._trials) < self._recorded:
             return False
-        return snapshot.n_trials - 1 - snapshot.best_trial.number >= self.plan.patience
+        return snapshot.n_trials - 1 - best.number >= patience
 
     def _advance(self) -> None:
         """Closes the generations that are complete, and frees the islands that waited for them."""

@@ -1,13 +1,16 @@
 """A sub-population. It lives on a worker, hears news from the coordinator and proposes moves."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from distopt.arrays import Floats, Ints
 from distopt.cache import Cache, CacheScope
 from distopt.engine.search.plan import Plan, Purpose
-from distopt.optimizers.base import Moves, Population, Scored, View
+from distopt.engine.search.trial import Origin
+from distopt.optimizers.base import Population, Scored, View
 
 SHELF_LIMIT = 16 * 2**20
 
@@ -25,6 +28,14 @@ class Briefing:
     progress: float
 
 
+class IslandMoves(NamedTuple):
+    """An optimizer's `Moves`, with where each came from."""
+
+    individuals: Ints
+    options: Floats
+    origins: Sequence[Origin]
+
+
 class Island:
     """A function of the news it has heard, so a fresh one can catch up and take over."""
 
@@ -36,13 +47,16 @@ class Island:
         self._best: tuple[float, Floats] = (np.inf, self._population.points[self._members[0]])
         self._cache = CacheScope(Cache(SHELF_LIMIT))
 
-    def propose(self, briefing: Briefing) -> Moves:
+    def propose(self, briefing: Briefing) -> IslandMoves:
         for scored in briefing.news:
             self._hear(scored)
         if briefing.generation == 0:
-            return Moves(self._members, self._population.points[self._members, None])
-        rng = self._plan.rng(Purpose.MOVE, briefing.generation, self._index)
-        return self._plan.optimizer.move(self._view(briefing), rng)
+            options = self._population.points[self._members, None]
+            return IslandMoves(self._members, options, ["sampled"] * len(options))
+        optimizer, view = self._plan.optimizer, self._view(briefing)
+        moves = optimizer.move(view, self._plan.rng(Purpose.MOVE, briefing.generation, self._index))
+        origin: Origin = "sampled" if len(view.history.losses) < optimizer.warm_up else "move"
+        return IslandMoves(*moves, [origin] * len(moves.individuals))
 
     def _hear(self, scored: Scored) -> None:
         self._history.extend(scored)

@@ -5,88 +5,90 @@ segment opens with the run's identity and stands alone. Whatever is missing or t
 proposed and scored again, with the same result.
 """
 
-import hashlib
 import json
-import re
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from distopt.arrays import Floats
 from distopt.engine.search.coordinator import Proposal
+from distopt.engine.search.format_1 import EarlierTrials
+from distopt.engine.search.identity import VERSION, Header, Identity, stable, version_of
+from distopt.engine.search.island import IslandMoves
 from distopt.engine.search.plan import Plan
+from distopt.engine.search.records import Records, proposal_line, trial_line
 from distopt.engine.search.trial import Outcome
-from distopt.errors import InputError
-from distopt.optimizers.base import Moves
+from distopt.journal_files import SEGMENT, read_segments, segment_name, segment_number
 from distopt.storage import Folder
 
-SEGMENT = re.compile(r"journal/(\d+)\.jsonl")
 COMMIT_SECONDS = 0.5
-LONGEST_SHOWN = 60
-
-Header = dict[str, Any]
 
 
 class Journal:
     """Without a folder it keeps nothing."""
 
-    def __init__(self, folder: Folder | None = None, header: Header | None = None) -> None:
-        self._folder, self._header = folder, header or {}
-        self._proposals: dict[tuple[str, int, int], dict[str, Any]] = {}
-        self._outcomes: dict[tuple[str, int], dict[str, Any]] = {}
+    def __init__(self, folder: Folder | None = None, identity: Any = None) -> None:
+        identity = _upgraded(identity or Identity({}, []))
+        self._folder, self._identity = folder, identity
+        self._records, format_1 = Records(), Records()
         self._lines: list[str] = []
         self._segments: list[str] = []
-        if folder:
-            self._segments = sorted(filter(SEGMENT.fullmatch, folder.names("journal")), key=_number)
-            for segment in self._segments:
-                self._read(folder.read(segment))
+        """Of today's format. No other file is ever replaced or removed."""
+        for name, content in (read_segments(folder) if folder else {}).items():
+            first, *lines = content.splitlines()
+            identity.check(folder, header := json.loads(first))
+            if version_of(header) == VERSION:
+                self._lines += self._records.read(lines)
+                self._segments.append(name)
+            else:
+                format_1.read(lines)
+        names = filter(SEGMENT.fullmatch, folder.names("journal") if folder else [])
+        self._last_number = max(map(segment_number, names), default=0)
+
+        self._earlier = EarlierTrials(format_1, identity)
+        for search in list(self._earlier.records):
+            for number, (point, outcome) in self._records[search].trials.items():
+                self._earlier.compare(search, number, np.array(point), outcome)
+        self.notice = "" if self._segments else self._earlier.notice(folder)
+        """What the user should be told about a journal of format 1."""
         self._committed = len(self._lines)
         self._committed_at = time.monotonic()
         self._seconds_at_risk = 0.0
 
     @staticmethod
     def header(identity: Mapping[str, Any], plans: Sequence[Plan]) -> Header:
-        """What must be the same for a resume, and the budgets, which may grow."""
-        spaces = "".join(f"{plan.space}{plan.starts}" for plan in plans)
-        identity = {**identity, "search space": hashlib.sha256(stable(spaces).encode()).hexdigest()}
-        budgets = {plan.name: int(plan.n_trials) for plan in plans}
-        return json.loads(json.dumps({"identity": identity, "budgets": budgets}))
+        return _Header(Identity(identity, plans))
 
     @property
     def n_recorded(self) -> int:
         """How many scored trials it held when it was opened."""
-        return len(self._outcomes)
+        return self._records.n_trials
 
-    def moves(self, search: str, generation: int, island: int) -> Moves | None:
-        record = self._proposals.get((search, generation, island))
-        if record is None:
-            return None
-        return Moves(np.array(record["individuals"]), np.array(record["points"])[:, None])
+    def reach(self, search: str) -> int:
+        """How many trials the search must have, to include every one that is recorded."""
+        numbers = [*self._records[search].trials, *self._earlier.records[search].trials]
+        return max(numbers, default=-1) + 1
+
+    def moves(self, search: str, generation: int, island: int) -> IslandMoves | None:
+        key = generation, island
+        return self._records[search].moves.get(key) or self._earlier.records[search].moves.get(key)
 
     def outcome(self, search: str, number: int, point: Floats) -> Outcome | None:
-        record = self._outcomes.get((search, number))
-        if record is None or record["point"] != point.tolist():
-            return None
-        return Outcome(**{name: record[name] for name in Outcome.__slots__})
+        recorded = self._records[search].outcome(number, point)
+        return recorded or self._earlier.reusable(search, number, point)
 
     def add_proposal(self, search: str, proposal: Proposal) -> None:
         first = proposal.candidates[0]
-        if self._folder and (search, first.generation, first.island) not in self._proposals:
-            self._add(
-                search=search,
-                generation=first.generation,
-                island=first.island,
-                individuals=proposal.scored.individuals.tolist(),
-                points=proposal.scored.points.tolist(),
-            )
+        if self._folder and (first.generation, first.island) not in self._records[search].moves:
+            self._lines.append(proposal_line(search, proposal))
 
     def add_outcome(self, search: str, number: int, point: Floats, outcome: Outcome) -> None:
         if self._folder:
-            fields = {name: getattr(outcome, name) for name in Outcome.__slots__}
-            self._add(search=search, trial=number, point=point.tolist(), **fields)
+            self._lines.append(trial_line(search, number, point, outcome))
             self._seconds_at_risk += outcome.seconds
+            self._earlier.compare(search, number, point, outcome)
 
     def commit_if_due(self) -> None:
         if max(time.monotonic() - self._committed_at, self._seconds_at_risk) >= COMMIT_SECONDS:
@@ -103,63 +105,29 @@ class Journal:
             self._folder.delete(self._segments[:-1])
             del self._segments[:-1]
 
-    def _add(self, **record: Any) -> None:
-        self._lines.append(json.dumps(record))
-
     def _write(self, lines: list[str]) -> None:
         assert self._folder
-        name = f"journal/{_number(self._segments[-1]) + 1 if self._segments else 1:06}.jsonl"
-        self._folder.write({name: "\n".join([json.dumps(self._header), *lines, ""]).encode()})
+        name, header = segment_name(self._last_number + 1), json.dumps(self._identity.header)
+        self._folder.write({name: "\n".join([header, *lines, ""]).encode()})
         self._segments.append(name)
+        self._last_number += 1
         self._committed, self._committed_at = len(self._lines), time.monotonic()
         self._seconds_at_risk = 0.0
 
-    def _read(self, segment: bytes) -> None:
-        for line, record in _whole_records(segment):
-            if "identity" in record:
-                check_same_run(self._folder, record, self._header)
-                continue
-            self._lines.append(line)
-            if "trial" in record:
-                self._outcomes[record["search"], record["trial"]] = record
-            else:
-                self._proposals[record["search"], record["generation"], record["island"]] = record
+
+# Until the entry points pass an Identity.
+class _Header(dict[str, Any]):
+    def __init__(self, identity: Identity) -> None:
+        super().__init__(identity.header)
+        self.identity = identity
+
+
+def _upgraded(identity: Any) -> Identity:
+    return getattr(identity, "identity", identity)
 
 
 def check_same_run(folder: Folder | None, stored: Header, wanted: Header) -> None:
-    before, now = stored["identity"], wanted["identity"]
-    changed = [name for name in before | now if before.get(name) != now.get(name)]
-    # Spaces follow the data and the models, so they are news only if nothing else changed.
-    changed = [name for name in changed if name != "search space"] or changed
-    changes = [_describe(name, before.get(name), now.get(name)) for name in changed] or [
-        f"trials (was {budget}, now {wanted['budgets'][search]}; they can only grow)"
-        for search, budget in stored["budgets"].items()
-        if wanted["budgets"].get(search, budget) < budget
-    ][:1]
-    if changes:
-        raise InputError(
-            f"{folder} holds a different run. Changed: {'; '.join(changes)}. "
-            "Use another folder, or start afresh with --overwrite (overwrite=True)."
-        )
+    _upgraded(wanted).check(folder, stored)
 
 
-def stable(text: str) -> str:
-    """Drops the memory addresses from reprs, which differ from one process to the next."""
-    return re.sub(r" at 0x[0-9a-fA-F]+", "", text)
-
-
-def _number(segment: str) -> int:
-    return int(SEGMENT.sub(r"\1", segment))
-
-
-def _whole_records(segment: bytes) -> Iterator[tuple[str, dict[str, Any]]]:
-    for line in segment.splitlines():
-        try:
-            yield line.decode(), json.loads(line)
-        except ValueError:
-            return
-
-
-def _describe(name: str, before: Any, now: Any) -> str:
-    detail = f"(was {before}, now {now})"
-    return name if len(detail) > LONGEST_SHOWN else f"{name} {detail}"
+__all__ = ["Journal", "check_same_run", "stable"]

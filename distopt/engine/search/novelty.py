@@ -29,18 +29,24 @@ class Novelty:
 
     def take_instead(
         self, options: Floats, rng: Callable[[], np.random.Generator]
-    ) -> tuple[Floats, Codes] | None:
-        """The first new one of `options`, else a new point near them, else any that is left."""
-        for points in self._ever_further(options, rng):
+    ) -> tuple[Floats, Codes, bool] | None:
+        """The first new one of `options`, else a new point near them, else any that is left.
+
+        Also says whether it is near them.
+        """
+        for points, near in self._ever_further(options, rng):
             for point, codes in zip(points, self._space.codes(points).tolist(), strict=True):
                 if self.take(tuple(codes)):
-                    return point, tuple(codes)
+                    return point, tuple(codes), near
         listed = next(filter(self.take, self._listing), None)
-        return None if listed is None else (self._space.points(np.array([listed]))[0], listed)
+        return None if listed is None else (self._space.point(listed), listed, False)
 
     @staticmethod
-    def _ever_further(options: Floats, rng: Callable[[], np.random.Generator]) -> Iterator[Floats]:
-        yield options
+    def _ever_further(
+        options: Floats, rng: Callable[[], np.random.Generator]
+    ) -> Iterator[tuple[Floats, bool]]:
+        yield options, True
         generator, coordinates = rng(), options.shape[1]
-        yield (options[0] + RADII * generator.standard_normal((len(RADII), coordinates))).clip(0, 1)
-        yield generator.random((RANDOM_TRIES, coordinates))
+        steps = RADII * generator.standard_normal((len(RADII), coordinates))
+        yield (options[0] + steps).clip(0, 1), True
+        yield generator.random((RANDOM_TRIES, coordinates)), False

@@ -40,6 +40,8 @@ class Plan:
             check_count("patience", self.patience)
         for start in self.starts:
             self.space.codes_of(start)
+        for name in ("n_trials", "seed"):
+            object.__setattr__(self, name, int(getattr(self, name)))
 
     def members(self) -> list[np.ndarray]:
         """The individuals of each island."""

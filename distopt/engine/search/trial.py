@@ -3,10 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from distopt.fold_output import Scores
 from distopt.spaces.space import Params
+
+Origin: TypeAlias = Literal["start", "sampled", "move", "replayed"]
+"""A given starting point, a random draw, the optimizer's own move, or one of any of these that a
+journal of format 1 held."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +27,14 @@ class Outcome:
         return cls("failed", math.nan, cause=cause, seconds=seconds)
 
     @classmethod
+    def timeout(cls, limit: float) -> "Outcome":
+        return cls.failure(f"timed out after {limit:g} s", limit)
+
+    def stands_under(self, timeout: float | None) -> bool:
+        """A trial that timed out gets another go under a longer limit, but not under none."""
+        return not timeout or timeout <= self.seconds or not self.cause.startswith("timed out")
+
+    @classmethod
     def of(cls, folds: Sequence[Scores], seconds: float = 0.0) -> "Outcome":
         loss = sum(scores["loss"] for scores in folds) / len(folds)
         if not math.isfinite(loss):
@@ -36,6 +48,8 @@ class Candidate:
     params: Params
     generation: int
     island: int
+    search: str
+    origin: Origin
 
 
 @dataclass(frozen=True, slots=True)

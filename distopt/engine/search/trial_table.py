@@ -11,11 +11,10 @@ from distopt.optimizers import name_of
 
 def trial_columns(model: str, coordinator: Coordinator) -> dict[str, list[Any]]:
     trials, plan = coordinator.trials, coordinator.plan
-    encode = json.JSONEncoder(default=_plain).encode
     return {
         "model": [model] * len(trials),
         "trial": [trial.number for trial in trials],
-        "params": [encode(trial.params) for trial in trials],
+        "params": [json.dumps(_jsonable(trial.params)) for trial in trials],
         "loss": [trial.loss for trial in trials],
         "status": [trial.status for trial in trials],
         "generation": [trial.generation for trial in trials],
@@ -24,8 +23,19 @@ def trial_columns(model: str, coordinator: Coordinator) -> dict[str, list[Any]]:
         "seed": [plan.seed] * len(trials),
         "seconds": [round(trial.outcome.seconds, 6) for trial in trials],
         "cause": [trial.outcome.cause for trial in trials],
+        "origin": [trial.origin for trial in trials],
     }
 
 
-def _plain(value: Any) -> Any:
-    return value.tolist() if isinstance(value, np.generic | np.ndarray) else repr(value)
+def _jsonable(value: Any) -> Any:
+    """Options may be any objects. What JSON cannot hold, as a value or a key, is its repr."""
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, dict):
+        return {
+            key if _jsonable(key) is key else repr(key): _jsonable(item)
+            for key, item in value.items()
+        }
+    if isinstance(value, list | tuple):
+        return [_jsonable(item) for item in value]
+    return _jsonable(value.tolist()) if isinstance(value, np.generic | np.ndarray) else repr(value)

@@ -25,6 +25,7 @@ class Screened(Swarm):
 
     greedy = True
     reads_history = True
+    warm_up = surrogate.WARM_UP
 
     def start(self, coordinates: int, rng: np.random.Generator) -> Floats:
         """A Latin hypercube."""
@@ -33,7 +34,7 @@ class Screened(Swarm):
 
     def move(self, view: View, rng: np.random.Generator) -> Moves:
         count = len(view.members)
-        if len(view.history.losses) < surrogate.WARM_UP:
+        if len(view.history.losses) < self.warm_up:
             return Moves(view.members, rng.random((count, 1, len(view.space))))
         drawn = self._draw(view, rng)
         return Moves(view.members, drawn[_most_promising(view, drawn, count), None])

@@ -1,0 +1,78 @@
+"""The lines of a journal, and what they say once read."""
+
+import json
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from distopt.arrays import Floats
+from distopt.engine.search.coordinator import Proposal
+from distopt.engine.search.island import IslandMoves
+from distopt.engine.search.trial import Outcome
+
+_OUTCOME = ("status", "loss", "folds", "cause", "seconds")
+
+
+@dataclass
+class SearchRecords:
+    moves: dict[tuple[int, int], IslandMoves] = field(default_factory=dict)
+    """By generation and island."""
+    trials: dict[int, tuple[list[float], Outcome]] = field(default_factory=dict)
+    """By number, the point and its outcome."""
+
+    def outcome(self, number: int, point: Floats) -> Outcome | None:
+        recorded = self.trials.get(number)
+        return recorded[1] if recorded and recorded[0] == point.tolist() else None
+
+
+class Records(defaultdict[str, SearchRecords]):
+    """By search."""
+
+    def __init__(self) -> None:
+        super().__init__(SearchRecords)
+
+    @property
+    def n_trials(self) -> int:
+        return sum(len(search.trials) for search in self.values())
+
+    def read(self, lines: list[bytes]) -> list[str]:
+        """Takes in the lines before the first that is torn or damaged, and returns them."""
+        whole = []
+        for line in lines:
+            try:
+                self._take(json.loads(line))
+            except (ValueError, KeyError, TypeError):
+                break
+            whole.append(line.decode())
+        return whole
+
+    def _take(self, record: dict[str, Any]) -> None:
+        search = self[record["search"]]
+        if "trial" in record:
+            outcome = Outcome(*(record[name] for name in _OUTCOME))
+            search.trials[record["trial"]] = record["point"], outcome
+        else:
+            points = np.array(record["points"], float)[:, None]
+            origins = record.get("origins", ["replayed"] * len(points))
+            moves = IslandMoves(np.array(record["individuals"], int), points, origins)
+            search.moves[record["generation"], record["island"]] = moves
+
+
+def proposal_line(search: str, proposal: Proposal) -> str:
+    first = proposal.candidates[0]
+    record = {
+        "search": search,
+        "generation": first.generation,
+        "island": first.island,
+        "individuals": proposal.scored.individuals.tolist(),
+        "points": proposal.scored.points.tolist(),
+        "origins": [candidate.origin for candidate in proposal.candidates],
+    }
+    return json.dumps(record)
+
+
+def trial_line(search: str, number: int, point: Floats, outcome: Outcome) -> str:
+    fields = {name: getattr(outcome, name) for name in _OUTCOME}
+    return json.dumps({"search": search, "trial": number, "point": point.tolist(), **fields})

@@ -1,0 +1,38 @@
+"""Which files are a journal's. A name only suggests it; the first line proves it."""
+
+import json
+import re
+
+from distopt.storage import Folder
+
+SEGMENT = re.compile(r"journal/(\d+)\.jsonl")
+
+
+def segment_name(number: int) -> str:
+    return f"journal/{number:06}.jsonl"
+
+
+def segment_number(name: str) -> int:
+    return int(SEGMENT.sub(r"\1", name))
+
+
+def is_segment(name: str, content: bytes) -> bool:
+    """Whether distopt wrote this file, in any format."""
+    try:
+        header = json.loads(content.partition(b"\n")[0]) if SEGMENT.fullmatch(name) else None
+    except (ValueError, RecursionError):
+        return False
+    match header:
+        case {"identity": {"search space": str()}, "budgets": dict()}:
+            return True
+    return False
+
+
+def read_segments(folder: Folder) -> dict[str, bytes]:
+    """The journal's files, oldest first, without whatever else lies among them."""
+    names = sorted(filter(SEGMENT.fullmatch, folder.names("journal")), key=segment_number)
+    return {name: content for name in names if is_segment(name, content := folder.read(name))}
+
+
+def segments(folder: Folder) -> list[str]:
+    return list(read_segments(folder))

@@ -1,0 +1,55 @@
+"""The values that users put into spaces and settings."""
+
+import contextlib
+import copy
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+
+def plain(value: Any) -> Any:
+    """With Python's numbers and text in place of NumPy's, also inside lists, tuples and dicts."""
+    return _rebuilt(value, _plain_leaf)
+
+
+def own_copy(value: Any) -> Any:
+    """An equal value that can be edited without changing the original.
+
+    Objects that are known by their identity, such as functions and estimators, are not copied.
+    """
+    return _rebuilt(value, _copied_leaf)
+
+
+def non_defaults(settings: Any) -> dict[str, Any]:
+    """A dataclass's fields, without those at their defaults."""
+    values = {field: plain(getattr(settings, field.name)) for field in dataclasses.fields(settings)}
+    return {
+        field.name: value
+        for field, value in values.items()
+        if isinstance(value, np.ndarray) or value != field.default
+    }
+
+
+def _rebuilt(value: Any, leaf: Callable[[Any], Any]) -> Any:
+    kind = type(value)
+    if kind in (float, int, str, bool):
+        return value
+    if kind is dict:
+        return {_rebuilt(key, leaf): _rebuilt(item, leaf) for key, item in value.items()}
+    if kind in (list, tuple):
+        return kind(_rebuilt(item, leaf) for item in value)
+    return leaf(value)
+
+
+def _plain_leaf(value: Any) -> Any:
+    return value.item() if isinstance(value, np.generic) and value.dtype.kind in "biufU" else value
+
+
+def _copied_leaf(value: Any) -> Any:
+    # Having no hash is Python's mark of a mutable value: sets, arrays, frames, most dataclasses.
+    if type(value).__hash__ is None:
+        with contextlib.suppress(TypeError):  # It holds a lock, a file or the like.
+            return copy.deepcopy(value)
+    return value
