@@ -8,7 +8,7 @@ import pytest
 from sklearn.base import clone
 
 from distopt.cache import Cache, CacheScope
-from distopt.models.kernels import design, deviance, evidence, neighbour_model, neighbours, ridge
+from distopt.models.kernels import bfgs, design, evidence, neighbour_model, neighbours, ridge
 from tests.models.samples import VARIED, assert_close, fit_and_predict, label, make_fold
 
 
@@ -90,7 +90,7 @@ def test_read_only_inputs_compile_nothing_new():
         design._add_grams,
         ridge._fit,
         evidence._iterate,
-        deviance._descend,
+        bfgs.descend,
         neighbours._search,
         neighbour_model._walk,
         neighbour_model._invert_distances,

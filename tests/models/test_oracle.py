@@ -12,7 +12,7 @@ from sklearn.preprocessing import PolynomialFeatures
 
 from distopt.models import BaggedARD, BaggedKNN, BaggedLinear, BaggedPolynomial, BaggedTweedie
 from distopt.models.family import Fold
-from distopt.models.kernels import deviance as deviance_module
+from distopt.models.kernels import glm
 from tests.models.samples import VARIED, assert_close, fit_and_predict, label, make_fold, make_rows
 
 seeded = settings(max_examples=40, derandomize=True, deadline=None, database=None)
@@ -122,12 +122,12 @@ def test_tweedie_with_more_terms_than_rows_and_little_penalty(power, monkeypatch
     estimator = BaggedTweedie(6, power=power, alpha=1e-5, max_samples=0.5, random_state=0)
     ours = estimator.fit(fold.X, fold.y).model_.coefficients
     # scikit-learn stops short here, so the reference is Newton's method run to the end.
-    monkeypatch.setattr(deviance_module, "_descend", lambda *arguments: None)
+    monkeypatch.setattr(glm, "PASSES", 0)
     assert_close(ours, estimator.fit(fold.X, fold.y).model_.coefficients, 1e-4)
 
 
 def test_tweedie_members_that_do_not_settle_are_finished_by_newton(monkeypatch):
-    monkeypatch.setattr(deviance_module, "_descend", lambda *arguments: None)
+    monkeypatch.setattr(glm, "PASSES", 0)
     estimator = BaggedTweedie(2, power=1.5, max_features=0.8, random_state=0)
     assert_matches_export(estimator, make_fold(), 1e-5)
 

@@ -16,8 +16,10 @@ from distopt.models.base.log_target import ceiling_of, followed_by
 from distopt.models.base.on_terms import BaggedOnTerms, TermsModel, cached_members
 from distopt.models.base.rules import FLAG, NOT_NEGATIVE, Rule, is_number
 from distopt.models.family import Family, Fold, Shape
+from distopt.models.kernels.bfgs import Goal, Problem
 from distopt.models.kernels.design import Design
-from distopt.models.kernels.deviance import Problem, fit_members, fit_whole
+from distopt.models.kernels.glm import fit_members, fit_whole
+from distopt.models.kernels.losses import Tweedie
 from distopt.spaces.dimensions import Choice, Dimension
 from distopt.spaces.space import Params
 
@@ -25,6 +27,11 @@ MAX_COLUMNS = 1000
 SEARCH_LIMITS = spaces.TermLimits(most=115, work=1e8, on_long_tables=30)
 POWERS = {-1: [0.0], 0: [0.0, 1.0, 1.5, 1.8], 1: [0.0, 1.0, 1.5, 2.0]}
 """By the sign of the least target."""
+SETTLED = 1e-13
+ROUGHLY = Goal(1e-5)
+"""For the whole fold's fit, which is only a starting point."""
+FEW_DRAWS_PER_TERM = 4
+COEFFICIENT_ERROR = 1e-5
 
 
 class BaggedTweedie(BaggedOnTerms):
@@ -78,19 +85,28 @@ class BaggedTweedie(BaggedOnTerms):
 
         @lru_cache
         def problem() -> Problem:
-            penalties = np.ones(design.matrix.shape[1])
-            penalties[0], penalties[1 : design.width] = 0.0, self.alpha
-            return Problem(design.matrix, fold.y / mean, float(self.power), penalties)
+            loss = Tweedie(float(self.power))
+            return Problem.of(design.matrix, design.width, fold.y / mean, loss, self.alpha)
 
         def fit(block: bytes) -> Floats:
-            start = design.target_cache.get(settings, lambda: fit_whole(problem(), fold.weights))
-            masks = bootstrap.column_masks(block)
-            return fit_members(problem(), start, bootstrap.counts(block), masks)
+            start = design.target_cache.get(
+                settings, lambda: fit_whole(problem(), fold.weights, ROUGHLY)
+            )
+            counts, masks = bootstrap.counts(block), bootstrap.column_masks(block)
+            goal = self._goal(bootstrap.draws / design.width)
+            return fit_members(problem(), start, counts, masks, goal)[:, 0]
 
         members = design.uncentred(cached_members(design, bootstrap, settings, fit))
         members[:, 0] += math.log(mean)
         ceiling = ceiling_of(fold.y) if self.capped else None
         return TermsModel(self._recipe, design.terms, members, log_link=True, ceiling=ceiling)
+
+    def _goal(self, draws_per_term: float) -> Goal:
+        if draws_per_term >= FEW_DRAWS_PER_TERM or not self.alpha:
+            return Goal(SETTLED)
+        # Such a member leaves directions that only the penalty curves, far less than the fold's
+        # Hessian supposes. The gradient over the penalty bounds the error along them.
+        return Goal(SETTLED, max(self.alpha * COEFFICIENT_ERROR, 1e-10))
 
     def _sklearn_regressor(self, fold: Fold) -> Any:
         member = TweedieRegressor(

@@ -74,6 +74,20 @@ class Design:
         return self.cache.get(("matrix",), lambda: self._matrix(self.fold.X))
 
     @property
+    def row_space(self) -> tuple[Floats, Floats]:
+        """For more terms than rows: a `matrix` with a term for each row, and the rotation that
+        turns its slopes into those of the terms. Ridge solutions lie in this space."""
+
+        def build() -> tuple[Floats, Floats]:
+            rows = len(self.fold.X)
+            basis, triangle = np.linalg.qr(self.matrix[:rows, 1 : self.width].T)
+            matrix = aligned_zeros(padded(rows), padded(rows + 1))
+            matrix[:rows, 0], matrix[:rows, 1 : rows + 1] = 1.0, triangle.T
+            return matrix, basis.T
+
+        return self.cache.get(("row space",), build)
+
+    @property
     def variances(self) -> Floats:
         def build() -> Floats:
             squares = sum(np.einsum("ij,ij->j", part, part) for _, part in self._parts())
@@ -82,9 +96,9 @@ class Design:
         return self.cache.get(("variances",), build)
 
     def uncentred(self, coefficients: Floats) -> Floats:
-        """The same models, one in each row, on the terms as they are."""
-        intercepts = coefficients[:, :1] - coefficients[:, 1:] @ self.centres[:, None]
-        return np.concatenate([intercepts, coefficients[:, 1:]], axis=1)
+        """The same models, each along the last axis, on the terms as they are."""
+        intercepts = coefficients[..., :1] - coefficients[..., 1:] @ self.centres[:, None]
+        return np.concatenate([intercepts, coefficients[..., 1:]], axis=-1)
 
     def sums(self, bootstrap: Bootstrap, block: bytes) -> Sums:
         def cached(cache: CacheScope, add: Adder, width: int) -> Floats:
@@ -143,8 +157,20 @@ class Design:
         totals[:, -1] += y @ weighted
 
     def _add_grams(self, totals: Floats, part: Floats, counts: Ints, rows: slice) -> None:
-        drawn, times = np.empty(GRAM_ROWS + 1, dtype=np.int64), np.empty(GRAM_ROWS + 1)
-        _add_grams(totals, part, counts, drawn, times)
+        _add_grams(totals, part, counts, *_room_for_rows())
+
+
+def weighted_grams(matrix: Floats, width: int, weights: Callable[[slice], Floats]) -> Floats:
+    """A Gram matrix of the first `width` columns for each column of the rows' `weights`."""
+    totals = aligned_zeros(weights(slice(0)).shape[1], row_start.py_func(matrix.shape[1]))
+    for start in range(0, len(matrix), PART_ROWS):
+        rows = slice(start, start + PART_ROWS)
+        _add_grams(totals, matrix[rows], weights(rows), *_room_for_rows())
+    return np.take(totals, square_places(width), axis=1)
+
+
+def _room_for_rows() -> tuple[Ints, Floats]:
+    return np.empty(GRAM_ROWS + 1, dtype=np.int64), np.empty(GRAM_ROWS + 1)
 
 
 def tiles(terms: Terms, X: Floats) -> Iterator[Floats]:

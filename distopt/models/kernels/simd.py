@@ -177,10 +177,16 @@ _low_bits_as_exponent = _lanewise(
         builder.shl(builder.bitcast(a, _BITS), _BITS([52] * LANES)), _VECTOR
     )
 )
+_biased_exponent = _lanewise(
+    lambda builder, a: builder.uitofp(
+        builder.lshr(builder.bitcast(a, _BITS), _BITS([52] * LANES)), _VECTOR
+    )
+)
 
 _ROUNDER = 1.5 * 2**52 + 1023
 """Adding this rounds to a whole number and leaves its biased exponent in the low bits."""
 _TAYLOR = tuple(1 / math.factorial(order) for order in range(9, -1, -1))
+_ARTANH = tuple(2 / order for order in range(13, 0, -2))
 
 
 @inlined
@@ -193,6 +199,18 @@ def exp(x: Lanes) -> Lanes:
     for order in range(1, len(_TAYLOR)):
         series = series * rest + _TAYLOR[order]
     return series * _low_bits_as_exponent(shifted)
+
+
+@inlined
+def log(x: Lanes) -> Lanes:
+    """ln x to 1e-12, for a positive x."""
+    exponent = _biased_exponent(x * math.sqrt(2.0)) - 1023.0
+    near_one = x * _low_bits_as_exponent(_ROUNDER - exponent)
+    z = (near_one - 1.0) / (near_one + 1.0)
+    series = splat(_ARTANH[0])
+    for order in range(1, len(_ARTANH)):
+        series = series * (z * z) + _ARTANH[order]
+    return series * z + exponent * math.log(2.0)
 
 
 @inlined
@@ -219,3 +237,17 @@ def add_multiples(
         sums[6] + x * item(matrix, (i + 6 * down, j + 6 * across)),
         sums[7] + x * item(matrix, (i + 7 * down, j + 7 * across)),
     )
+
+
+@subroutine
+def multiply(matrix: Floats, rows: int, vector: Floats, size: int, product: Floats) -> None:
+    """The first `rows` by `size` of the matrix, times a vector in each lane.
+
+    It reads and writes on to the next multiple of eight rows.
+    """
+    for top in range(0, rows, LANES):
+        sums = eight_zeros()
+        for i in range(size):
+            sums = add_multiples(sums, load(vector, (i,)), matrix, top, i, 1, 0)
+        for down in range(LANES):
+            store(product, (top + down,), sums[down])
