@@ -6,6 +6,12 @@ from distopt.models.families.boosting import BOOSTING, BoostedTrees
 from distopt.models.families.gpr import GPR, GaussianProcess
 from distopt.models.families.knn import KNN, KNN_VOTE, BaggedKNN, BaggedKNNClassifier
 from distopt.models.families.linear import LINEAR, BaggedLinear
+from distopt.models.families.logistic import (
+    LOGISTIC,
+    POLY_LOGISTIC,
+    BaggedLogistic,
+    BaggedPolynomialLogistic,
+)
 from distopt.models.families.poly import POLY, BaggedPolynomial
 from distopt.models.families.svr import SVR, SupportVectors
 from distopt.models.families.tree import TREE, BaggedTrees
@@ -27,6 +33,8 @@ FAMILIES: dict[str, Family] = {
 
 CLASSIFIERS: dict[str, Family] = {
     "knn": KNN_VOTE,
+    "poly": POLY_LOGISTIC,
+    "logistic": LOGISTIC,
 }
 
 __all__ = [
@@ -37,7 +45,9 @@ __all__ = [
     "BaggedKNN",
     "BaggedKNNClassifier",
     "BaggedLinear",
+    "BaggedLogistic",
     "BaggedPolynomial",
+    "BaggedPolynomialLogistic",
     "BaggedTrees",
     "BaggedTweedie",
     "BoostedTrees",

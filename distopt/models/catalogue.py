@@ -9,7 +9,7 @@ from distopt.models.base.ensembles import FORMS, in_form
 from distopt.models.family import Family, Shape
 
 FAST_FAMILIES = ("knn", "poly", "tweedie", "ard", "linear")
-FAST_CLASSIFIERS = ("knn",)
+FAST_CLASSIFIERS = ("knn", "poly", "logistic")
 BY_TASK = {"regression": FAMILIES, "classification": CLASSIFIERS}
 FEW_ROWS = 160
 """In a fold of a table whose test is nested, so that every search runs six times."""

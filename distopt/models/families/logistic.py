@@ -1,0 +1,211 @@
+"""Bagged logistic regression, on the columns as they are or on polynomial and spline terms."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from distopt.arrays import Floats, Ints
+from distopt.cache import CacheScope
+from distopt.models.base import spaces
+from distopt.models.base.bagged import BaggedClassifier
+from distopt.models.base.bootstrap import Bootstrap
+from distopt.models.base.on_terms import OnTerms, cached_members
+from distopt.models.base.rules import Rule, is_number
+from distopt.models.base.terms import MAX_TERMS, Recipe, Terms
+from distopt.models.family import Family, Fold, Shape, State
+from distopt.models.kernels.bfgs import Goal, Problem
+from distopt.models.kernels.design import Design, cached_tiles
+from distopt.models.kernels.glm import Start, fit_members, fit_whole
+from distopt.models.kernels.losses import Softmax, mean_probabilities
+from distopt.spaces.dimensions import Choice, Dimension
+from distopt.spaces.space import Params
+
+SETTLED = 1e-8
+"""In a member's summed log loss. That leaves it about 1e-4 standard errors from its best."""
+ROUGHLY = 1e-2
+"""The same for the whole fold's fit, which is only a starting point."""
+SEARCH_LIMITS = spaces.TermLimits(most=160, work=1e8, on_long_tables=30)
+
+
+@dataclass(frozen=True)
+class LogisticModel:
+    recipe: Recipe
+    terms: Terms
+    coefficients: Floats
+    """For each member, and each class after the first, the log odds against the first: an
+    intercept, then a slope for each term."""
+    present: Ints
+    """The numbers of those classes. Any other has no probability."""
+    classes: int
+
+    def predict(self, X: Floats, cache: CacheScope) -> Floats:
+        tiles = cached_tiles(self.terms, X, cache.within(self.recipe))
+        probabilities = np.zeros((len(X), self.classes))
+        parts = [mean_probabilities(self.coefficients, tile) for tile in tiles]
+        probabilities[:, self.present] = np.concatenate(parts, axis=1).T
+        return probabilities
+
+    def state(self) -> State:
+        return self.terms.state() | {"coefficients": self.coefficients}
+
+
+@dataclass(frozen=True)
+class _Members:
+    """Fits blocks of members. Nothing is built until a block is missing from the cache."""
+
+    design: Design
+    bootstrap: Bootstrap
+    y: Floats
+    classes: int
+    C: float
+
+    def fit(self, block: bytes) -> Floats:
+        draws, masks = self.bootstrap.draws, self.bootstrap.column_masks(block)
+        start = self.design.target_cache.get(("logistic", self.C, self._rotated), self._fit_whole)
+        problem, counts = self._problem(draws), self.bootstrap.counts(block)
+        goal = self._goal(SETTLED, draws)
+        if not self._rotated:
+            return fit_members(problem, start, counts, masks, goal)
+        members = fit_members(problem, start, counts, masks[:, : len(self.y)], goal)
+        slopes = members[..., 1:] @ self.design.row_space[1]
+        return np.concatenate([members[..., :1], slopes], axis=-1)
+
+    @cached_property
+    def _rotated(self) -> bool:
+        return len(self.y) < self.bootstrap.kept == self.bootstrap.columns
+
+    def _fit_whole(self) -> Start:
+        rows = len(self.y)
+        return fit_whole(self._problem(rows), self.design.fold.weights, self._goal(ROUGHLY, rows))
+
+    def _problem(self, draws: int) -> Problem:
+        matrix = self.design.row_space[0] if self._rotated else self.design.matrix
+        width = len(self.y) + 1 if self._rotated else self.design.width
+        return Problem.of(matrix, width, self.y, Softmax.of(self.classes), 1 / (self.C * draws))
+
+    def _goal(self, fall: float, draws: int) -> Goal:
+        # Where classes separate, all that is left of the loss shrinks with the penalty.
+        return Goal(fall / draws / min(max(self.C, 1.0), 1e4))
+
+
+class _Logistic(OnTerms[LogisticModel], BaggedClassifier[LogisticModel]):
+    C: float
+
+    _rules: ClassVar[dict[str, Rule]] = OnTerms._rules | {
+        "C": Rule(lambda value: is_number(value) and value > 0, "a finite number above 0")
+    }
+
+    def _train(self, fold: Fold) -> LogisticModel:
+        design = Design(fold, self._recipe, log_target=False)
+        bootstrap = Bootstrap.of(self, fold, design.terms.size)
+        present, y = fold.cache.get(("present classes",), lambda: _renumbered(fold.y))
+        members: Floats = np.zeros((self.n_estimators, 0, design.width))
+        if len(present) > 1:
+            fit = _Members(design, bootstrap, y, len(present), float(self.C)).fit
+            members = design.uncentred(cached_members(design, bootstrap, ("logistic", self.C), fit))
+        return LogisticModel(self._recipe, design.terms, members, present, fold.classes)
+
+    def _load(self, state: State) -> LogisticModel:
+        coefficients, classes = np.array(state["coefficients"], np.float64), len(self.classes_)
+        terms = Terms.load(state)
+        return LogisticModel(self._recipe, terms, coefficients, np.arange(classes), classes)
+
+    def _sklearn_regressor(self, fold: Fold) -> Any:
+        member = LogisticRegression(C=self.C, solver="newton-cholesky", tol=1e-10)
+        return self._sklearn_bagging(member, fold)
+
+
+def _renumbered(y: Floats) -> tuple[Ints, Floats]:
+    """The classes that have rows, and each row's place among them."""
+    present, places = np.unique(y, return_inverse=True)
+    return present.astype(np.int64), places.astype(np.float64)
+
+
+class BaggedLogistic(_Logistic):
+    """`BaggingClassifier(LogisticRegression(C=C))`: multinomial, with a ridge penalty of 1 / `C`.
+
+    `n_estimators`, `max_samples`, `max_features` and `random_state` are `BaggingClassifier`'s. A
+    member gives next to no probability to a class that it did not draw.
+    """
+
+    def __init__(
+        self,
+        *,
+        C: float = 1.0,
+        n_estimators: int = 10,
+        max_samples: float = 1.0,
+        max_features: float = 1.0,
+        random_state: Any = None,
+    ) -> None:
+        self.C = C
+        self.n_estimators = n_estimators
+        self.max_samples = max_samples
+        self.max_features = max_features
+        self.random_state = random_state
+
+
+class BaggedPolynomialLogistic(_Logistic):
+    """`BaggedLogistic` on the terms of `BaggedPolynomial`.
+
+    `degree`, `interaction_only`, `n_knots` and `indicators` decide the terms, and `max_features`
+    is a share of them. `C` is `LogisticRegression`'s; `n_estimators`, `max_samples` and
+    `random_state` are `BaggingClassifier`'s.
+    """
+
+    def __init__(
+        self,
+        degree: int = 2,
+        *,
+        C: float = 1.0,
+        interaction_only: bool = False,
+        n_knots: int = 0,
+        indicators: str = "expand",
+        n_estimators: int = 10,
+        max_samples: float = 1.0,
+        max_features: float = 1.0,
+        random_state: Any = None,
+    ) -> None:
+        self.degree = degree
+        self.C = C
+        self.interaction_only = interaction_only
+        self.n_knots = n_knots
+        self.indicators = indicators
+        self.n_estimators = n_estimators
+        self.max_samples = max_samples
+        self.max_features = max_features
+        self.random_state = random_state
+
+
+def _linear_space(shape: Shape) -> dict[str, Dimension]:
+    spaces.require_columns(shape, MAX_TERMS)
+    return {"C": Choice([1e-3, 1e-2, 0.1, 1.0, 10.0, 100.0])} | spaces.bagging_space()
+
+
+def _linear_starts(shape: Shape) -> list[Params]:
+    return spaces.starts_within(_linear_space(shape), {}, {"C": 1.0}, {"C": 0.1}, {"C": 10.0})
+
+
+def _terms_space(shape: Shape) -> dict[str, Dimension]:
+    space = spaces.terms_space(shape, SEARCH_LIMITS)
+    if space["degree"].code(2) and shape.columns - shape.indicators > 1:
+        space["interaction_only"] = Choice([False, True])
+    return space | _linear_space(shape)
+
+
+def _terms_starts(shape: Shape) -> list[Params]:
+    return spaces.starts_within(
+        _terms_space(shape),
+        {"degree": 2, "C": 1.0},
+        {"C": 0.1},
+        {"degree": 1, "n_knots": spaces.MOST},
+        {"n_knots": spaces.MOST, "indicators": "cross"},
+    )
+
+
+LOGISTIC = Family("bagged logistic regression", BaggedLogistic, _linear_space, _linear_starts)
+POLY_LOGISTIC = Family(
+    "bagged polynomial logistic regression", BaggedPolynomialLogistic, _terms_space, _terms_starts
+)
