@@ -10,23 +10,30 @@ from distopt.results import layout
 from distopt.results.run import Run
 from distopt.results.scores import BATCH_NOTE, number, parameters
 
-ALWAYS_SHOWN = ("r2", "rmse", "mae")
 PIPE_WIDTH = 200
 
 
 def print_run(run: Run, with_report: bool) -> None:
     summary, console = run.summary, _console()
     best, metric = summary["best"], summary["settings"]["scoring"]
+    shown = tuple(dict.fromkeys([*run.task.headline, metric]))
+    scores = {
+        f"{heading} {METRICS[name].label}": [
+            number(row[kind].get(name), name == "r2") for row in summary["leaderboard"]
+        ]
+        for kind, heading in (("cv", "CV"), ("test", "test"))
+        for name in shown
+    }
     board = run.leaderboard
-    console.print(_table(board, ["model"], tuple(dict.fromkeys([*ALWAYS_SHOWN, metric]))))
+    console.print(_table({"model": list(board["model"])}, scores, list(board["baseline"])))
 
-    settings = parameters(best["params"])
-    lines = [f"Best by cross-validated {METRICS[metric].label}: {best['model']} ({settings})"]
+    winner = f"{best['model']} ({parameters(best['params'])})"
+    lines = [f"Best by cross-validated {METRICS[metric].label}: {winner}"]
+    if baseline := best.get("beaten_by"):
+        lines = [f"No model clearly beats the baseline '{baseline}'. The saved one is {winner}"]
     if summary["evaluation"]["nested"]:
-        scores = (
-            f"{METRICS[name].label} {number(best['test'].get(name))}" for name in ALWAYS_SHOWN
-        )
-        lines.append(f"Test scores with the choice of model included: {', '.join(scores)}")
+        tested = (f"{METRICS[name].label} {number(best['test'].get(name))}" for name in shown)
+        lines.append(f"Test scores with the choice of model included: {', '.join(tested)}")
     lines += [
         summary["evaluation"]["note"],
         f"Saved in {run.location}" + f"; open {layout.REPORT}" * with_report,
@@ -38,27 +45,35 @@ def print_run(run: Run, with_report: bool) -> None:
 def print_batch(leaderboard: pd.DataFrame, out: str) -> None:
     console, finished = _console(), leaderboard[leaderboard["status"] == "ok"]
     if len(finished):
-        console.print(_table(finished, ["table", "target", "model"], ALWAYS_SHOWN[:2]))
-        console.print(
-            BATCH_NOTE,
-            soft_wrap=not console.is_terminal,
-        )
+        labels = {name: list(map(str, finished[name])) for name in ("table", "target", "model")}
+        beaten = finished["beaten_by"].fillna("")
+        labels["model"] = [
+            model + f" (no better than {baseline})" * bool(baseline)
+            for model, baseline in zip(labels["model"], beaten, strict=True)
+        ]
+        labels["metric"] = [METRICS[name].label for name in finished["metric"]]
+        scores = {
+            "CV": list(map(number, finished["cv_score"])),
+            "test": list(map(number, finished["test_score"])),
+        }
+        for name in ("r2", "accuracy"):  # these compare across tables
+            if f"test_{name}" in finished:
+                scores[f"test {METRICS[name].label}"] = [
+                    number(value, is_r2=True) for value in finished[f"test_{name}"]
+                ]
+        console.print(_table(labels, scores, [False] * len(finished)))
+        console.print(BATCH_NOTE, soft_wrap=not console.is_terminal)
     console.print(f"Saved in {out}; see {layout.LEADERBOARD}", soft_wrap=True)
 
 
-def _table(board: pd.DataFrame, labels: list[str], metrics: tuple[str, ...]) -> Table:
+def _table(labels: dict[str, list[str]], scores: dict[str, list[str]], dim: list[bool]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    scores = [(kind, metric) for kind in ("cv", "test") for metric in metrics]
-    for label in labels:
-        table.add_column(label, overflow="fold")
-    for kind, metric in scores:
-        heading = f"{'CV' if kind == 'cv' else kind} {METRICS[metric].label}"
+    for heading in labels:
+        table.add_column(heading, overflow="fold")
+    for heading in scores:
         table.add_column(heading, justify="right", overflow="fold")
-    for row in board.to_dict("records"):
-        cells = [number(row.get(f"{kind}_{metric}"), metric == "r2") for kind, metric in scores]
-        table.add_row(
-            *(row[label] for label in labels), *cells, style="dim" if row.get("baseline") else None
-        )
+    for is_dim, *cells in zip(dim, *labels.values(), *scores.values(), strict=True):
+        table.add_row(*cells, style="dim" if is_dim else None)
     return table
 
 

@@ -1,56 +1,83 @@
 """Predict with a run's model."""
 
 import argparse
+import contextlib
 import sys
-from pathlib import Path
+from pathlib import Path, PurePath
+from tempfile import TemporaryDirectory
 
-from distopt.cli.options import add_reading_options, chosen
+from distopt.cli.options import _names, add_reading_options, chosen
 from distopt.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("run", metavar="RUN", help="a run folder")
     parser.add_argument("data", metavar="DATA", help="a table with the run's feature columns")
-    parser.add_argument("--out", metavar="FILE", help="a CSV file; default: standard output")
+    parser.add_argument(
+        "--out", metavar="FILE", help="a .csv, .tsv, .xlsx or .parquet; default: standard output"
+    )
     parser.add_argument(
         "--model", metavar="NAME", help="a family from the leaderboard; default: the winner"
     )
     parser.add_argument(
         "--interval", type=float, metavar="LEVEL", help="add bounds, at a level such as 0.9"
     )
+    parser.add_argument("--keep", **_names("COLS"), help="copy these columns into the output")
     add_reading_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    import pandas as pd
-
+    from distopt.evaluation.table_model import CAUTION
     from distopt.results.run import load
-    from distopt.storage import write_bytes
-    from distopt.tables import ReadOptions, csv_bytes
+    from distopt.storage import write_output
+    from distopt.tables import ReadOptions, check_writable, table_bytes
 
+    out = arguments.out or ""
+    check_writable(out)
     loaded = load(arguments.run)
-    if arguments.out:
-        refuse_to_replace(
-            arguments.out, arguments.data, *(f"{arguments.run}/{name}" for name in loaded.files)
-        )
     model = loaded.models[arguments.model] if arguments.model else loaded.model
-    reading = chosen(arguments, "run", "data", "out", "model", "interval", "missing")
-    options = ReadOptions(missing=tuple(arguments.missing or ()), **reading)
-    if arguments.interval is None:
-        columns = {"prediction": model.predict(arguments.data, options)}
-    else:
-        predicted = model.predict_interval(arguments.data, arguments.interval, options)
-        columns = dict(zip(("prediction", "lower", "upper"), predicted, strict=True))
-    content = csv_bytes(pd.DataFrame(columns))
-    if arguments.out:
-        write_bytes(arguments.out, content)
+    options = ReadOptions(**chosen(arguments, "run", "data", "out", "model", "interval", "keep"))
+    table = model.predict_table(arguments.data, arguments.interval, arguments.keep or (), options)
+    content = table_bytes(table, out)
+    if out:
+        inputs = [arguments.data, *(f"{arguments.run}/{name}" for name in loaded.files)]
+
+        def is_earlier_output(earlier: bytes) -> bool:
+            kept = _kept_columns(out, earlier)
+            # A column that the data lacks was added by the user, so the file is theirs.
+            return kept is not None and (
+                {*kept} <= {*table}
+                or {*kept} <= {*model.schema.read(arguments.data, options).names}
+            )
+
+        write_output(out, content, inputs=inputs, is_earlier_output=is_earlier_output)
     else:
         sys.stdout.buffer.write(content)
         sys.stdout.flush()
+    if doubtful := int((table[CAUTION] != "").sum()):
+        print(
+            f"Caution: {doubtful:,} of {len(table):,} rows have inputs that are out of range, "
+            f"unseen or blank; the {CAUTION} column names them.",
+            file=sys.stderr,
+        )
     return 0
 
 
-def refuse_to_replace(out: str, *inputs: str) -> None:
-    for path in inputs:
-        if Path(out).resolve() == Path(path).resolve():
-            raise InputError(f"--out would overwrite {path}; name another file")
+def _kept_columns(file_name: str, content: bytes) -> list[str] | None:
+    """The columns before those that this command writes; None if the file does not end in them."""
+    from distopt.evaluation.table_model import CAUTION
+    from distopt.tables import ReadOptions
+    from distopt.tables.read.sources import read_table
+
+    columns: list[str] = []
+    with TemporaryDirectory() as folder, contextlib.suppress(InputError):
+        path = Path(folder, "earlier" + (PurePath(file_name).suffix or ".csv"))
+        path.write_bytes(content)
+        columns = list(read_table(path, ReadOptions(), ["prediction"]).names)
+    if columns in (["prediction"], ["prediction", "lower", "upper"]):  # as the first release wrote
+        return []
+    if "prediction" not in columns or columns[-1] != CAUTION:
+        return None
+    start = columns.index("prediction")
+    ours = all(n in ("lower", "upper") or n.startswith("p_") for n in columns[start + 1 : -1])
+    return columns[:start] if ours else None

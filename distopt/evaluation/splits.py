@@ -1,18 +1,18 @@
-"""Which rows are trained on and which are held back. Splits never look at the target."""
+"""Which rows are trained on and which are held back."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
+from numpy.typing import NDArray
 
 from distopt.arrays import Floats, Ints
 from distopt.errors import InputError
 from distopt.tables import Dataset
 
 NESTED_BELOW = 200
+NESTED_BELOW_MINORITY = 10
+"""With fewer rows outside the commonest class, one test split may hold none of them."""
 DEFAULT_TEST_SIZE = 0.2
 FEWEST_TO_TRAIN = 3
 
@@ -33,6 +33,8 @@ class OuterSplit:
 
 def plan_splits(
     data: Dataset,
+    bundles: Ints,
+    strata: Ints,
     *,
     folds: int,
     repeats: int,
@@ -40,11 +42,16 @@ def plan_splits(
     nested: bool | None,
     seed: int,
 ) -> list[OuterSplit]:
-    """The split that picks the delivered model, then one per outer fold if the test is nested."""
-    splitter = _Splitter(data, np.random.default_rng(seed))
+    """The split that picks the delivered model, then one per outer fold if the test is nested.
+
+    Rows with one label in `bundles` stay together. Each label in `strata` is shared out evenly.
+    """
+    splitter = _Splitter(data, bundles, strata, np.random.default_rng(seed))
     everything = np.arange(len(data.y))
     if nested is None:
-        nested = test_size is None and not data.test_rows and len(data.y) < NESTED_BELOW
+        minority = len(strata) - np.bincount(strata).max()
+        few = len(data.y) < NESTED_BELOW or 0 < minority < NESTED_BELOW_MINORITY
+        nested = few and test_size is None and not data.test_rows
     if nested:
         splits = [Split(everything, everything[:0]), *splitter.folds(everything, folds)]
     elif data.test_rows:
@@ -59,33 +66,26 @@ def plan_splits(
     ]
 
 
-def bundles_of(data: Dataset) -> Ints:
-    """Labels the rows that must stay together: one group's, and those with identical inputs."""
-    twins, distinct = pd.factorize(pd.util.hash_pandas_object(pd.DataFrame(data.X), index=False))
-    if len(distinct) < len(twins) / 2:
-        # Most rows are repeats, as in a table of categories, so new data will repeat them too.
-        twins = np.arange(len(twins))
-    if data.groups is None:
-        return twins
-    groups = pd.factorize(data.groups)[0] + len(twins)
-    links = coo_array((np.ones(len(twins)), (twins, groups)), shape=(groups.max() + 1,) * 2)
-    return connected_components(links, directed=False)[1][twins]
-
-
 class _Splitter:
-    def __init__(self, data: Dataset, rng: np.random.Generator) -> None:
-        self._bundles, self._times, self._rng = bundles_of(data), data.times, rng
+    def __init__(
+        self, data: Dataset, bundles: Ints, strata: Ints, rng: np.random.Generator
+    ) -> None:
+        self._bundles, self._strata, self._times, self._rng = bundles, strata, data.times, rng
         self._grouped = data.groups is not None
 
     def hold_out(self, rows: Ints, share: float) -> Split:
         part = self._parts(rows, np.array([1 - share]))
         return self._split(rows[part == 0], rows[part == 1])
 
-    def folds(self, rows: Ints, count: int) -> list[Split]:
+    def folds(self, rows: Ints, most: int) -> list[Split]:
+        """Fewer than `most` where there are too few bundles or times, but at least two."""
         if self._times is None:
+            count = max(2, min(most, len(np.unique(self._bundles[rows]))))
             part = self._parts(rows, np.arange(1, count) / count)
             return [self._split(rows[part != k], rows[part == k]) for k in range(count)]
         # The first stretch is twice as long, so that the first fold has something to learn from.
+        room = min(len(np.unique(self._times[rows])) - 1, 2 * len(rows) // FEWEST_TO_TRAIN - 3)
+        count = max(2, min(most, room))
         part = self._parts(rows, np.arange(2, count + 2) / (count + 2))
         return [self._split(rows[part <= k], rows[part == k + 1]) for k in range(count)]
 
@@ -97,10 +97,12 @@ class _Splitter:
             kind = "groups" if self._grouped else "distinct rows"
             raise InputError(
                 f"cannot cut {len(distinct)} {kind if self._times is None else 'distinct times'} "
-                f"into {len(shares) + 1} parts; use fewer folds (--cv) or more data"
+                f"into {len(shares) + 1} parts; more are needed"
             )
         if self._times is None:
             place = self._rng.permutation(len(distinct))[place]
+            if np.ptp(self._strata[rows]):
+                place = self._interleaved(place, self._strata[rows])[place]
         sizes = np.bincount(place)
         cuts = np.searchsorted(sizes.cumsum() - sizes / 2, shares * len(rows))
         # However uneven the bundles are, every part gets half its share of them, and at least one.
@@ -111,6 +113,18 @@ class _Splitter:
                 max(cuts[part], start + least[part]), len(distinct) - least[part + 1 :].sum()
             )
         return np.searchsorted(cuts, place, side="right")
+
+    def _interleaved(self, place: Ints, strata: Ints) -> NDArray[np.intp]:
+        """Each bundle's new place, such that every stratum is spread evenly along the line."""
+        sizes, rarity = np.bincount(place), np.bincount(strata).argsort(kind="stable").argsort()
+        # A bundle of several strata goes with the rarest, which has the least to spare.
+        kinds = np.full(len(sizes), len(rarity))
+        np.minimum.at(kinds, place, rarity[strata])
+        along = np.empty(len(sizes))
+        for kind in np.unique(kinds):
+            own = sizes[kinds == kind]
+            along[kinds == kind] = (own.cumsum() - own * self._rng.random()) / own.sum()
+        return along.argsort(kind="stable").argsort()
 
     def _split(self, train: Ints, valid: Ints) -> Split:
         if self._times is not None:

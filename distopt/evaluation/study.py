@@ -1,47 +1,79 @@
 """A table with its splits, and the cross-validated objective on it."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
+from distopt import steps
 from distopt.arrays import Floats, Ints, rows_of
 from distopt.cache import CacheScope
 from distopt.errors import InputError
 from distopt.evaluation.metrics import METRICS, Targets
 from distopt.evaluation.splits import OuterSplit, Split
-from distopt.evaluation.table_model import TableModel, as_rate
+from distopt.evaluation.tasks import Task
+from distopt.evaluation.training import Rows, Training, in_target_units
+from distopt.fold_output import FoldOutput
 from distopt.models.catalogue import find_family
-from distopt.models.family import Fold, Regressor, Shape
+from distopt.models.family import Estimator, Family, Fold, Shape
 from distopt.spaces.space import Params
+from distopt.steps import Step
 from distopt.tables import Dataset, Preprocessor
 
 RESOLUTION = 1e-9
-"""Losses that differ by less than this share of the mean's loss are rounding noise."""
+"""Losses that differ by less than this share of the simplest model's loss are rounding noise."""
+
+
+@dataclass(frozen=True)
+class PreparedSplit:
+    fold: Fold
+    limit_steps: list[Step]
+    exposure: Floats | None
+
+    def predict(self, model: Callable[[Fold], Floats]) -> Floats:
+        return in_target_units(steps.run(self.limit_steps, model(self.fold)), self.exposure)
 
 
 @dataclass(frozen=True)
 class Study:
     data: Dataset
     outer_splits: list[OuterSplit]
+    task: Task
     metric: str
     seed: int
     ensemble: str | None = None
+    repeats_together: bool = True
 
     def __post_init__(self) -> None:
-        if self.metric not in self.metrics:
-            raise InputError(f"the metric {self.metric} needs {METRICS[self.metric].needs}")
         if any(np.ptp(self.data.y[outer.train]) == 0 for outer in self.outer_splits):
             raise InputError(
-                f"the target {self.data.schema.target!r} is constant once test rows are set aside"
+                f"the target {self.data.schema.target!r} has only one value once test rows are "
+                "set aside; it needs more rows with another"
             )
-
-    @property
-    def metrics(self) -> list[str]:
-        return [name for name, metric in METRICS.items() if metric.defined(self.data.y)]
 
     @property
     def nested(self) -> bool:
         return len(self.outer_splits) > 1
+
+    @property
+    def rows(self) -> Rows:
+        data = self.data
+        return Rows(data.schema, data.X, data.y, data.weights, data.exposure)
+
+    def family(self, name: str) -> Family:
+        return find_family(name, self.ensemble, self.task.name)
+
+    def estimator(self, family: str, params: Params) -> Estimator:
+        return self.family(family).estimator(**params, random_state=self.seed)
+
+    def encoding(self, family: str) -> str:
+        """Without missing values the encodings agree, so the families share their matrices."""
+        return self.family(family).encoding if self._has_gaps else "scaled"
+
+    @cached_property
+    def _has_gaps(self) -> bool:
+        return bool(np.isnan(self.data.X).any())
 
     def shape(self, outer: int) -> Shape:
         rows = self.outer_splits[outer].train
@@ -51,60 +83,43 @@ class Study:
             columns=len(preprocessor.names),
             indicators=preprocessor.indicators,
             target_sign=int(np.sign(self.data.y.min())),
+            classes=len(self.data.schema.classes),
         )
 
     def resolution(self, outer: int) -> float:
-        targets = self.targets(self.outer_splits[outer].train)
-        mean = np.full(len(targets.y), targets.mean(targets.y))
-        return RESOLUTION * float(METRICS[self.metric].loss(targets, mean))
+        rows = self.outer_splits[outer].train
+        targets, no_inputs = self.targets(outer, rows), np.empty((len(rows), 0))
+        fold = Fold(no_inputs, targets.y, targets.weights, no_inputs, classes=len(targets.shares))
+        *_, simplest = self.task.baselines.values()
+        return RESOLUTION * float(METRICS[self.metric].loss(targets, simplest(fold)))
 
-    def targets(self, rows: Ints) -> Targets:
-        return Targets.of(self.data.y[rows], rows_of(self.data.weights, rows))
+    def targets(self, outer: int, rows: Ints) -> Targets:
+        """Those of `rows`, with the spread or the classes' shares of the outer training rows."""
+        data, train = self.data, self.outer_splits[outer].train
+        whole = self.task.targets(data.y[train], rows_of(data.weights, train))
+        return replace(whole, y=data.y, weights=data.weights).part(rows)
 
-    def fold_targets(self, outer: int, fold: int, cache: CacheScope) -> Targets:
-        def build() -> Targets:
-            variance = cache.get(
-                (outer, "variance"), lambda: self.targets(self.outer_splits[outer].train).variance
-            )
-            rows = self.outer_splits[outer].folds[fold].valid
-            return Targets(self.data.y[rows], rows_of(self.data.weights, rows), variance)
-
-        return cache.get((outer, fold, "targets"), build)
-
-    def estimator(self, family: str, params: Params) -> Regressor:
-        return find_family(family, self.ensemble).estimator(**params, random_state=self.seed)
-
-    def fold(self, outer: int, fold: int, cache: CacheScope) -> Fold:
+    def fold(self, outer: int, fold: int, encoding: str, cache: CacheScope) -> PreparedSplit:
         split = self.outer_splits[outer].folds[fold]
-        return cache.get(
-            (outer, fold), lambda: self.prepare(split, cache.within(outer, fold, "model"))
-        )
+        return self.prepared(split, encoding, cache.within(outer, fold))
 
-    def prepare(self, split: Split, cache: CacheScope) -> Fold:
+    def prepared(self, split: Split, encoding: str, cache: CacheScope) -> PreparedSplit:
         """Imputes, encodes and scales both sides by what the training side alone shows."""
-        data, train = self.data, split.train
-        X = data.X[train]
-        preprocessor = Preprocessor.fit(data.schema, X)
-        y, weights = as_rate(
-            data.y[train], rows_of(data.weights, train), rows_of(data.exposure, train)
-        )
-        return Fold(
-            preprocessor.transform(X),
-            y,
-            weights,
-            preprocessor.transform(data.X[split.valid]),
-            cache,
-        )
 
-    def in_target_units(self, rates: Floats, rows: Ints) -> Floats:
-        return rates if self.data.exposure is None else rates * self.data.exposure[rows]
+        def build() -> PreparedSplit:
+            training = Training.of(self.task, self.rows.part(split.train), encoding)
+            fold = Fold(
+                training.X,
+                training.y,
+                training.weights,
+                training.preprocessor.transform(self.data.X[split.valid]),
+                cache.within(encoding, "model"),
+                len(self.data.schema.classes),
+            )
+            exposure = rows_of(self.data.exposure, split.valid)
+            return PreparedSplit(fold, self.task.limit_steps(training.limits), exposure)
 
-    def fit(self, family: str, params: Params, rows: Ints) -> TableModel:
-        data = self.data
-        model = TableModel(data.schema, {family: self.estimator(family, params)})
-        return model.fit_encoded(
-            data.X[rows], data.y[rows], rows_of(data.weights, rows), rows_of(data.exposure, rows)
-        )
+        return cache.get((encoding,), build)
 
 
 @dataclass(frozen=True)
@@ -121,14 +136,16 @@ class CrossValidation:
 
     def predict(self, params: Params, fold: int, cache: CacheScope) -> Floats:
         study = self.study
-        rates = study.estimator(self.family, params).predict_fold(
-            study.fold(self.outer, fold, cache)
-        )
-        return study.in_target_units(rates, study.outer_splits[self.outer].folds[fold].valid)
+        prepared = study.fold(self.outer, fold, study.encoding(self.family), cache)
+        return prepared.predict(study.estimator(self.family, params).predict_fold)
 
-    def score(self, params: Params, fold: int, cache: CacheScope) -> dict[str, float]:
-        targets = self.study.fold_targets(self.outer, fold, cache)
+    def score(self, params: Params, fold: int, cache: CacheScope) -> FoldOutput:
+        rows = self.study.outer_splits[self.outer].folds[fold].valid
+        targets = cache.get(
+            (self.outer, fold, "targets"), lambda: self.study.targets(self.outer, rows)
+        )
         # A wild candidate may overflow; its loss then says so.
         with np.errstate(all="ignore"):
-            loss = METRICS[self.study.metric].loss(targets, self.predict(params, fold, cache))
-        return {"loss": float(loss)}
+            predicted = self.predict(params, fold, cache)
+            loss = METRICS[self.study.metric].loss(targets, predicted)
+        return FoldOutput({"loss": float(loss)}, predicted)

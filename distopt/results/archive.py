@@ -23,3 +23,16 @@ def unpack(content: bytes) -> dict[str, Any]:
     with np.load(io.BytesIO(content), allow_pickle=False) as archive:
         values = dict(archive)
     return json.loads(values.pop(_JSON).tobytes()) | values
+
+
+def pack_sections(sections: Mapping[str, Mapping[str, Any]]) -> bytes:
+    """Each value goes under the name `section.key`."""
+    return pack({f"{n}.{key}": v for n, section in sections.items() for key, v in section.items()})
+
+
+def unpack_sections(content: bytes) -> dict[str, dict[str, Any]]:
+    sections: dict[str, dict[str, Any]] = {}
+    for name, value in unpack(content).items():
+        section, _, key = name.partition(".")
+        sections.setdefault(section, {})[key] = value
+    return sections

@@ -1,34 +1,74 @@
 """A run's model as a pipeline of scikit-learn's own parts."""
 
-from sklearn.ensemble import VotingRegressor
+from collections.abc import Mapping
+from functools import partial
+from operator import methodcaller
+
+import numpy as np
 from sklearn.pipeline import Pipeline
-from sklearn.utils import Bunch
 
-from distopt.arrays import Floats
+from distopt.errors import InputError
 from distopt.evaluation.table_model import TableModel
+from distopt.steps import Branches, Step, as_transformer
+from distopt.tables.encode.export import input_steps
 
 
-def plain_pipeline(model: TableModel, X: Floats, y: Floats, weights: Floats | None) -> Pipeline:
-    parts = {name: each.to_sklearn(X, y, weights) for name, each in model.estimators_.items()}
-    if len(parts) == 1:
-        (regressor,) = parts.values()
-    else:
-        shares = [(model.shares or {})[name] for name in parts]
-        regressor = VotingRegressor(list(parts.items()), weights=shares)
-        regressor.estimators_, regressor.named_estimators_ = list(parts.values()), Bunch(**parts)
-    return Pipeline([("prepare", model.preprocessor_.to_sklearn()), ("model", regressor)])
+def model_to_export(
+    models: Mapping[str, TableModel], name: str | None, include_rows: bool, without_rows: bool
+) -> str:
+    """An export is made to be handed to others, so it holds training rows only on request.
 
-
-def caveats(model: TableModel) -> list[str]:
-    """Where the exported pipeline's predictions can differ from the model's."""
-    notes = []
-    if "knn" in model.estimators_:
-        notes.append(
-            "Where neighbours are equally far, as on a regular grid, scikit-learn's KNN may pick "
-            "other rows than distopt's, so predictions can differ there."
+    `models` has the best first.
+    """
+    if without_rows and (name or include_rows):
+        raise InputError("--without-rows picks the model, so it takes no --model or --include-rows")
+    name = name or next(iter(models))
+    holders = _row_holders(models[name])
+    if include_rows or not holders:
+        return name
+    free = next((other for other, model in models.items() if not _row_holders(model)), None)
+    if without_rows and free:
+        return free
+    through = f" (through {', '.join(holders)})" * (holders != [name])
+    raise InputError(
+        f"{name} holds the training rows{through}, so whoever gets the export gets your data. "
+        "--include-rows exports it anyway; "
+        + (
+            f"--without-rows exports {free}, the best model that holds none"
+            if free
+            else "--without-rows would take the best model that holds none, but this run has none"
         )
+    )
+
+
+def plain_pipeline(model: TableModel) -> Pipeline:
+    features, width = len(model.schema.features), len(model.schema.classes) or 1
+    families: list[list[Step]] = [
+        [
+            *part.preprocessor.steps,
+            *part.steps(model.task, part.estimator.export()),
+            methodcaller("__mul__", model.shares[name]),
+            methodcaller("reshape", -1, width),
+        ]
+        for name, part in model.parts_.items()
+    ]
+    predict: list[Step] = [
+        Branches(families),
+        methodcaller("reshape", -1, len(families), width),
+        methodcaller("sum", axis=1),
+    ]
     if model.schema.exposure:
-        notes.append(f"It predicts the rate: multiply by {model.schema.exposure!r}.")
-    if model.schema.missing:
-        notes.append(f"Replace {', '.join(model.schema.missing)} with NaN before calling it.")
-    return notes
+        exposure = partial(np.take, indices=[features], axis=1)
+        predict = [Branches([predict, [exposure]]), methodcaller("prod", axis=1, keepdims=True)]
+    last_steps, estimator = model.task.export(model.calibration_)
+    return Pipeline(
+        [
+            ("prepare", as_transformer(input_steps(model.schema))),
+            ("families", as_transformer(predict + last_steps)),
+            ("model", estimator),
+        ]
+    )
+
+
+def _row_holders(model: TableModel) -> list[str]:
+    return [name for name, estimator in model.estimators_.items() if estimator.holds_rows]

@@ -7,12 +7,14 @@ import platform
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
+from distopt.arrays import Floats
 from distopt.cache import CacheScope
-from distopt.evaluation.predictions import BASELINES, Predictions
-from distopt.evaluation.selection import BLEND, Selection
+from distopt.evaluation.final_fit import final_fit
+from distopt.evaluation.predictions import Predictions
+from distopt.evaluation.ranking import BLEND
+from distopt.evaluation.selection import Selection
 from distopt.evaluation.study import Study
 from distopt.results import archive, layout
 from distopt.results.run import leaderboard_of
@@ -30,34 +32,36 @@ LIBRARIES = {
 }
 
 
-def final_model(study: Study, cache: CacheScope, family: str, params: Params) -> Files:
-    """The family's winner, fitted on all rows."""
-    model = study.fit(family, params, np.arange(len(study.data.y)))
-    return {
-        layout.PREPROCESSOR: archive.pack(model.preprocessor_.state()),
-        layout.model_file(family): archive.pack(model.estimators_[family].state()),
+def final_model(
+    study: Study, cache: CacheScope, family: str, params: Params, predicted: Predictions[Floats]
+) -> tuple[bytes, str]:
+    """The file of the family's winner, and a remark if that is not fitted on all rows."""
+    final = final_fit(study, cache, family, params, predicted)
+    stored = {
+        "encoder": final.fitted.preprocessor.state(),
+        "estimator": final.fitted.estimator.state(),
+        "fit": {"limits": final.fitted.limits, "rows": final.rows},
     }
+    return archive.pack_sections(stored), final.remark
 
 
 def findings(
     study: Study,
     cache: CacheScope,
-    predicted: Sequence[Mapping[str, Predictions]],
+    predicted: Sequence[Mapping[str, Predictions[Floats]]],
     winners: Mapping[str, Params],
     trials: Mapping[str, list[Any]],
     about: Mapping[str, Any],
 ) -> Files:
     """Everything but the models, with the summary last."""
     selection = Selection(study, predicted, about["settings"]["blend"])
-    summary = _summary(study, selection, {**winners, BLEND: selection.shares}, about)
-    calibrations = {
-        f"{name}.{field}": value
-        for name in selection.ranking
-        for field, value in dataclasses.asdict(selection.calibration(name)).items()
-    }
+    calibrations = {name: selection.calibration(name) for name in selection.ranking}
+    params = {**winners, BLEND: selection.shares}
+    summary = _summary(study, selection, params, calibrations, about)
+    stored = {name: dataclasses.asdict(each) for name, each in calibrations.items()}  # type: ignore[call-overload]
     return {
         layout.DATA: _data(study),
-        layout.CALIBRATION: archive.pack(calibrations),
+        layout.CALIBRATION: archive.pack_sections(stored),
         layout.PREDICTIONS: csv_bytes(selection.predictions()),
         layout.TRIALS: csv_bytes(pd.DataFrame(trials)),
         layout.LEADERBOARD: csv_bytes(leaderboard_of(summary)),
@@ -66,27 +70,40 @@ def findings(
 
 
 def _summary(
-    study: Study, selection: Selection, params: Mapping[str, Params], about: Mapping[str, Any]
+    study: Study,
+    selection: Selection,
+    params: Mapping[str, Params],
+    calibrations: Mapping[str, Any],
+    about: Mapping[str, Any],
 ) -> dict[str, Any]:
-    data, main = study.data, study.outer_splits[0]
+    data, task, main = study.data, study.task, study.outer_splits[0]
+    beaten_by = selection.beaten_by()
     leaderboard = [
-        {"model": name, "baseline": name in BASELINES, "params": params.get(name, {})}
+        {"model": name, "baseline": name in task.baselines, "params": params.get(name, {})}
         | vars(selection.scores(name))
-        for name in [*selection.ranking, *BASELINES]
+        | (task.describe(calibrations[name]) if name in calibrations else {})
+        for name in [*selection.ranking, *task.baselines]
     ]
     return {
         "format": layout.FORMAT,
         "rows": len(data.y),
         "target": data.schema.target,
+        "task": task.name,
+        "classes": list(data.schema.classes),
         "features": [column.name for column in data.schema.features],
         "best": {"model": selection.winner, "params": params[selection.winner]}
-        | vars(selection.scores()),
+        | vars(selection.scores())
+        | {"beats_baselines": beaten_by is None, "beaten_by": beaten_by},
         "evaluation": {
             "nested": study.nested,
             "training_rows": len(main.train),
             "test_rows": sum(len(outer.test) for outer in study.outer_splits),
             "folds": len(main.folds),
-            "note": _how_tested(study),
+            "group": data.roles.group,
+            "time": None if data.times is None else data.roles.time or "",
+            "repeats_together": study.repeats_together,
+            "stratified": bool(task.strata(data.y).any()) and data.times is None,
+            "note": _how_tested(study, about["refits"]),
         },
         "leaderboard": leaderboard,
         "versions": {"python": platform.python_version()}
@@ -95,7 +112,7 @@ def _summary(
     }
 
 
-def _how_tested(study: Study) -> str:
+def _how_tested(study: Study, refits: Mapping[str, str]) -> str:
     main = study.outer_splits[0]
     if study.nested:
         tested = (
@@ -107,7 +124,9 @@ def _how_tested(study: Study) -> str:
             f"Test scores come from models fitted on the {len(main.train):,} training rows and "
             f"scored on {len(main.test):,} held-out rows."
         )
-    return f"{tested} The saved models were fitted again on all {len(study.data.y):,} rows."
+    others = "other " * bool(refits)
+    saved = f"The {others}saved models were fitted again on all {len(study.data.y):,} rows."
+    return " ".join([tested, *refits.values(), saved])
 
 
 def _data(study: Study) -> bytes:

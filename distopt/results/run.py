@@ -10,39 +10,41 @@ from typing import Any
 
 import pandas as pd
 
-from distopt.arrays import Floats, Ints
+from distopt.arrays import Ints
 from distopt.errors import InputError
-from distopt.evaluation.intervals import Calibration
-from distopt.evaluation.selection import BLEND
-from distopt.evaluation.table_model import TableModel, as_rate
+from distopt.evaluation.ranking import BLEND
+from distopt.evaluation.table_model import TableModel, model_class
+from distopt.evaluation.tasks import Task, task_of
+from distopt.evaluation.training import FittedFamily, Rows
 from distopt.models.catalogue import find_family
-from distopt.models.family import Regressor, StaleState
-from distopt.results import archive, layout
+from distopt.models.family import Estimator, Family, StaleState
+from distopt.results import archive, format_1, layout
 from distopt.storage import Folder, Location
 from distopt.tables import Preprocessor, Schema, read_own_csv
+from distopt.tables.encode.support import Support
 
 
 @dataclasses.dataclass(frozen=True)
-class StoredTable:
-    """The rows that the saved models were fitted on, as the schema encodes them."""
+class StoredTable(Rows):
+    """The run's rows, as the schema encodes them."""
 
-    schema: Schema
-    X: Floats
-    y: Floats
-    weights: Floats | None
-    exposure: Floats | None
     train: Ints
     test: Ints
     """With `train`, the held-out split; the last outer fold if the test was nested."""
 
 
 class Run:
-    """What `tune` returns and `load` opens."""
+    """What `tune` returns and `load` opens: the `files` of a run folder, from `location`.
+
+    `model` is the winner and `models` has every model by name. `leaderboard`, `trials` and
+    `predictions` are DataFrames, and `summary` is a dict of the scores and settings.
+    """
 
     def __init__(self, files: Mapping[str, bytes], location: str | None = None) -> None:
         self.location = location
         self.files = files
-        self._estimators: dict[str, Regressor] = {}
+        self._fits: dict[str, tuple[FittedFamily, Ints | None]] = {}
+        self._preprocessors: dict[tuple[str, int], Preprocessor] = {}
         with self._reading(layout.SUMMARY) as content:
             self.summary: dict[str, Any] = json.loads(content)
             written_in = self.summary["format"]
@@ -80,59 +82,89 @@ class Run:
             stored = archive.unpack(content)
             return StoredTable(Schema.from_json(stored.pop("schema")), **stored)
 
-    def training_matrix(self) -> tuple[Floats, Floats, Floats | None]:
-        """The preprocessed inputs, target and weights that the saved estimators were fitted to."""
-        table = self.table
-        return self._preprocessor.transform(table.X), *as_rate(
-            table.y, table.weights, table.exposure
-        )
+    @cached_property
+    def task(self) -> Task:
+        extrapolate = self.summary["settings"].get("extrapolate", self.summary["format"] == 1)
+        return task_of(self.table.schema, self.table.y, extrapolate)
 
-    def export(self, model: str | None = None) -> Any:
-        """A model as a fitted scikit-learn pipeline that runs without distopt."""
-        from distopt.results.export import plain_pipeline
+    def export(
+        self, model: str | None = None, *, include_rows: bool = False, without_rows: bool = False
+    ) -> Any:
+        """`model`, or the winner, as a fitted scikit-learn pipeline that runs without distopt.
 
-        return plain_pipeline(self.models[model] if model else self.model, *self.training_matrix())
+        A model that holds training rows, as KNN does, is refused unless `include_rows` is set.
+        `without_rows` takes the best model that holds none.
+        """
+        from distopt.results.export import model_to_export, plain_pipeline
+
+        name = model_to_export(self.models, model, include_rows, without_rows)
+        return plain_pipeline(self.models[name])
 
     @cached_property
     def _entries(self) -> dict[str, dict[str, Any]]:
         return {row["model"]: row for row in self.summary["leaderboard"] if not row["baseline"]}
 
-    @cached_property
-    def _preprocessor(self) -> Preprocessor:
-        with self._reading(layout.PREPROCESSOR) as content:
-            return Preprocessor.from_state(self.table.schema, archive.unpack(content))
-
     def _model(self, name: str) -> TableModel:
+        table = self.table
         shares = self._entries[name]["params"] if name == BLEND else {name: 1.0}
-        unfitted = {family: self._unfitted(family) for family in shares}
-        model = TableModel(self.table.schema, unfitted, shares)
-        model.preprocessor_ = self._preprocessor
-        model.estimators_ = {family: self._fitted(family) for family in shares}
+        fits = {family: self._fit(family) for family in shares}
+        model = model_class(self.task)(
+            table.schema,
+            self.task,
+            {family: self._unfitted(family) for family in shares},
+            shares,
+            {family: self._family(family).encoding for family in shares},
+        )
+        model.parts_ = {family: fitted for family, (fitted, _) in fits.items()}
+        known = [table.X if rows is None else table.X[rows] for _, rows in fits.values()]
+        model.support_ = Support.fit(table.schema, min(known, key=len))
         with self._reading(layout.CALIBRATION) as content:
-            stored = archive.unpack(content)
-            fields = (field.name for field in dataclasses.fields(Calibration))
-            model.calibration_ = Calibration(*(stored[f"{name}.{field}"] for field in fields))
+            stored = archive.unpack_sections(content)[name]
+            earlier = format_1.CALIBRATION if self.summary["format"] == 1 else {}
+            model.calibration_ = self.task.calibration(**stored, **earlier)
         return model
 
-    def _unfitted(self, family: str) -> Regressor:
-        settings = self.summary["settings"]
-        build = find_family(family, settings["ensemble"]).estimator
-        return build(**self._entries[family]["params"], random_state=settings["random_state"])
+    def _family(self, name: str) -> Family:
+        return find_family(name, self.summary["settings"]["ensemble"], self.task.name)
 
-    def _fitted(self, family: str) -> Regressor:
-        if family not in self._estimators:
-            estimator = self._unfitted(family)
+    def _unfitted(self, family: str) -> Estimator:
+        params, seed = self._entries[family]["params"], self.summary["settings"]["random_state"]
+        return self._family(family).estimator(**params, random_state=seed)
+
+    def _fit(self, family: str) -> tuple[FittedFamily, Ints | None]:
+        """The family's model, and the rows that it was fitted on; None for all."""
+        if family not in self._fits:
             with self._reading(layout.model_file(family)) as content:
-                try:
-                    self._estimators[family] = estimator.restore(archive.unpack(content))
-                except StaleState:
-                    self._estimators[family] = estimator.fit(*self.training_matrix())
-        return self._estimators[family]
+                if self.summary["format"] == 1:
+                    with self._reading(layout.PREPROCESSOR) as shared:
+                        encoder = archive.unpack(shared)
+                    stored = format_1.model_sections(encoder, archive.unpack(content))
+                else:
+                    stored = archive.unpack_sections(content)
+                self._fits[family] = self._restored(family, stored), stored["fit"]["rows"]
+        return self._fits[family]
+
+    def _restored(self, family: str, stored: dict[str, dict[str, Any]]) -> FittedFamily:
+        rows = stored["fit"]["rows"]
+        table = self.table if rows is None else self.table.part(rows)
+        # Families with one encoding of the same rows share it, so a blend encodes new rows once.
+        preprocessor = self._preprocessors.setdefault(
+            (stored["encoder"]["encoding"], len(table.y)),
+            Preprocessor.from_state(table.schema, stored["encoder"]),
+        )
+        estimator = self._unfitted(family)
+        try:
+            estimator.restore(stored.get("estimator", {}))
+        except StaleState:
+            estimator.fit(preprocessor.transform(table.X), *table.rates())
+        return FittedFamily(preprocessor, estimator, stored["fit"]["limits"])
 
     @contextlib.contextmanager
     def _reading(self, name: str) -> Iterator[bytes]:
         try:
             yield self.files[name]
+        except InputError:
+            raise
         except (KeyError, ValueError, TypeError, EOFError, zipfile.BadZipFile) as error:
             raise InputError(f"{name} in {self.location} is missing or damaged: {error}") from error
 
@@ -166,7 +198,7 @@ class UnknownModel(InputError, KeyError):
 
 
 def load(location: Location) -> Run:
-    """Opens a run folder. It runs none of the folder's content as code."""
+    """Opens the run folder at `location`. It runs none of the folder's content as code."""
     folder = Folder(location)
     if not folder.exists():
         raise InputError(f"there is no run folder at {folder}")

@@ -1,19 +1,23 @@
 """The searches of one tuning run: one for each family, outer split, optimizer and search seed."""
 
 import itertools
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from distopt.engine.schedule.job import SearchSpec
 from distopt.engine.search.coordinator import Coordinator
-from distopt.engine.search.plan import Plan
+from distopt.engine.search.trial import Trial
 from distopt.engine.search.trial_table import trial_columns
 from distopt.errors import InputError, SearchFailed
 from distopt.evaluation.study import CrossValidation, Study
-from distopt.models.catalogue import default_families, find_family
-from distopt.models.family import NotApplicable, Shape
+from distopt.models.catalogue import default_families
+from distopt.models.family import Family, NotApplicable, Shape
 from distopt.optimizers import name_of
+from distopt.spaces.dimensions import Choice, Dimension, Integer, Real
 from distopt.spaces.space import Params, Space
 from distopt.tuning.settings import Settings
 
@@ -27,13 +31,14 @@ class Entry:
 
 class SearchSet:
     def __init__(self, study: Study, settings: Settings) -> None:
-        self._study, self._settings = study, settings
+        self._study, self.settings = study, settings
         self._shapes = [study.shape(outer) for outer in range(len(study.outer_splits))]
         self._resolutions = [study.resolution(outer) for outer in range(len(study.outer_splits))]
         self.entries: list[Entry] = []
         self.skipped: dict[str, str] = {}
         """Families that are out of the running, and why."""
-        families = settings.models or (*default_families(self._shapes[0]), *settings.spaces)
+        defaults = default_families(self._shapes[0], study.task.name)
+        families = settings.models or (*defaults, *settings.spaces)
         if unused := settings.spaces.keys() - set(families):
             raise InputError(
                 f"a space is given for {', '.join(unused)}, which is not among the models"
@@ -52,7 +57,7 @@ class SearchSet:
 
     def winners(
         self, coordinators: Sequence[Coordinator]
-    ) -> dict[tuple[int, str], tuple[int, Params]]:
+    ) -> dict[tuple[int, str], tuple[int, Trial]]:
         """By outer split and family, which search won and with what. Failed families drop out."""
         winners = {}
         by_group = itertools.groupby(enumerate(self.entries), lambda e: (e[1].outer, e[1].family))
@@ -60,10 +65,9 @@ class SearchSet:
             indices = [index for index, _ in group]
             found = [(index, best) for index in indices if (best := coordinators[index].best)]
             if found:
-                index, best = min(
-                    found, key=lambda each: round(each[1].loss / self._resolutions[outer])
+                winners[outer, family] = min(
+                    found, key=lambda each: np.round(each[1].loss / self._resolutions[outer])
                 )
-                winners[outer, family] = index, best.params
             else:
                 cause = coordinators[indices[0]].trials[0].outcome.cause
                 self.skipped[family] = f"every trial failed, the first with {cause}"
@@ -81,12 +85,25 @@ class SearchSet:
                     table.setdefault(column, []).extend(values)
         return table
 
+    def described(self) -> dict[str, dict[str, Any]]:
+        """Each family's ranges, starting points and number of candidates, for the summary."""
+        plans = {entry.family: entry.search.plan for entry in self.entries if entry.outer == 0}
+        return {
+            family: {
+                "space": {name: _range(each) for name, each in plan.space.branches[0].items()},
+                "starts": list(plan.starts),
+                "size": math.prod(len(d.all_codes() or ()) for d in plan.space.dimensions) or None,
+            }
+            for family, plan in plans.items()
+        }
+
     def _entries(self, name: str, outer: int) -> list[Entry]:
-        settings, shape = self._settings, self._shapes[outer]
-        family = find_family(name, settings.ensemble)
+        settings, shape = self.settings, self._shapes[outer]
+        family = self._study.family(name)
         space = self._space(name, shape)
-        starts = tuple(start for start in family.starts(shape) if _inside(space, start))
         comparing = len(settings.optimizer) * settings.search_seeds > 1
+        # Shared starting points would give every optimizer the same head start, and often the win.
+        starts = [] if len(settings.optimizer) > 1 else _starts(family, shape, space)
         entries = []
         for optimizer, offset in itertools.product(
             settings.optimizer, range(settings.search_seeds)
@@ -96,17 +113,25 @@ class SearchSet:
                 + f"/outer{outer}" * bool(outer)
                 + f"/{name_of(optimizer)}/{offset}" * comparing
             )
-            n_trials = settings.n_trials or family.trials(self._shapes[0])
-            seed, resolution = settings.random_state + offset, self._resolutions[outer]
-            plan = Plan(label, space, optimizer, n_trials, seed, starts, resolution=resolution)
-            entries.append(
-                Entry(name, outer, SearchSpec(plan, CrossValidation(self._study, outer, name)))
+            plan = settings.plan(
+                label,
+                space,
+                starts,
+                optimizer=optimizer,
+                seed_offset=offset,
+                default_trials=family.trials(self._shapes[0]),
+                resolution=self._resolutions[outer],
             )
+            objective = CrossValidation(self._study, outer, name)
+            search = SearchSpec(
+                plan, objective, trial_timeout=settings.trial_timeout, keep_outputs=1
+            )
+            entries.append(Entry(name, outer, search))
         return entries
 
     def _space(self, name: str, shape: Shape) -> Space:
-        family = find_family(name, self._settings.ensemble)
-        own, overrides = family.space(shape), self._settings.spaces.get(name, {})
+        family = self._study.family(name)
+        own, overrides = family.space(shape), self.settings.spaces.get(name, {})
         if overrides:
             known = {*own, *family.estimator().get_params(deep=False)} - {"random_state"}
             if unknown := overrides.keys() - known:
@@ -120,9 +145,30 @@ class SearchSet:
         return " ".join(f"{family}: {reason}." for family, reason in self.skipped.items())
 
 
-def _inside(space: Space, params: Params) -> bool:
-    try:
-        space.codes_of(params)
-    except InputError:
-        return False
-    return True
+def _starts(family: Family, shape: Shape, space: Space) -> list[Params]:
+    """The family's starting points, moved into a space that the user may have changed."""
+    (dimensions,) = space.branches
+    defaults = family.estimator().get_params(deep=False)
+    moved = [
+        {name: _inside(each, (defaults | start).get(name)) for name, each in dimensions.items()}
+        for start in family.starts(shape)
+    ]
+    return list({space.codes_of(start): start for start in moved}.values())
+
+
+def _inside(dimension: Dimension, wanted: Any) -> Any:
+    """`wanted`, or else the nearest value of a range, or the middle one of any other kind."""
+    if dimension.code(wanted) is not None:
+        return wanted
+    place = 0.5
+    if isinstance(dimension, Real | Integer) and isinstance(wanted, int | float):
+        place = dimension.positions(np.clip([float(wanted)], dimension.low, dimension.high))[0]
+    return dimension.value(dimension.codes(np.array([place]))[0])
+
+
+def _range(dimension: Dimension) -> str:
+    if isinstance(dimension, Real | Integer):
+        return f"{dimension.low:g} to {dimension.high:g}" + " on a log scale" * dimension.log
+    if isinstance(dimension, Choice):
+        return " or ".join(f"{o:g}" if isinstance(o, float) else str(o) for o in dimension.options)
+    return repr(dimension)

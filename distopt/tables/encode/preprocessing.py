@@ -1,31 +1,33 @@
 """Imputing, encoding and scaling, fitted on one fold's training rows."""
 
 from dataclasses import dataclass
+from functools import cached_property, partial
+from operator import methodcaller
 from typing import Any, Self
 
 import numpy as np
 
+from distopt import steps
 from distopt.arrays import Floats, Ints
-from distopt.errors import InputError
+from distopt.steps import Branches, Step
 from distopt.tables.columns.schema import Column, Schema
+from distopt.tables.encode.indicators import fit_gaps, fit_levels
 
-MAX_INDICATORS = 256
-MAX_INDICATOR_CELLS = 64_000_000  # so very long tables get fewer indicators
-MIN_LEVEL_ROWS = 2
-FORMAT = 1
+REACH = 2
+"""A new input counts as no further from the training range than this many times its width."""
 
 _CYCLES = {"year": 365.2425, "week": 7.0, "day": 1.0}  # in days
 _ROUNDING = 1e-14  # a relative spread this small is rounding error, not variation
 _BLOCK_CELLS = 65_536  # transform works on blocks that stay in the CPU's cache
-_ARRAYS = ("sources", "periods", "phases", "centres", "scales", "slots")
+_ARRAYS = ("sources", "periods", "phases", "centres", "scales", "slots", "lows", "highs", "gaps")
 
 
 @dataclass(frozen=True, eq=False)
 class Preprocessor:
     """Turns `Dataset.X` into standardised numeric columns followed by 0/1 indicators.
 
-    A missing number becomes its column's mean. A date becomes a trend and a sine and cosine for
-    each cycle that the rows resolve. A missing category is a level of its own.
+    A missing number becomes its column's mean and sets an indicator. A date becomes a trend and
+    a sine and cosine for each cycle that the rows resolve. A missing category is a level.
     """
 
     schema: Schema
@@ -34,77 +36,121 @@ class Preprocessor:
     scales: Floats
     sources: Ints  # per numeric output: the feature that it comes from,
     periods: Floats  # its period in days, or 0 for the feature itself,
-    phases: Floats  # and the phase of its sine
+    phases: Floats  # the phase of its sine,
+    lows: Floats  # and the values to which it is clipped
+    highs: Floats
     slots: Ints  # per category: the output column of each level, then of new and missing; -1: none
+    gaps: Ints  # for each of the last outputs, the numeric feature whose absence it marks
+    encoding: str = "scaled"
+    """With "raw", a missing number stays missing."""
 
     @property
     def indicators(self) -> int:
         return len(self.names) - len(self.sources)
 
     @classmethod
-    def fit(cls, schema: Schema, X: Floats) -> Self:
+    def fit(
+        cls, schema: Schema, X: Floats, encoding: str = "scaled", extrapolate: bool = False
+    ) -> Self:
         terms = [
             term
             for source, column in enumerate(schema.features)
             if column.kind != "category"
-            for term in _numeric_terms(source, column, X[:, source])
+            for term in _numeric_terms(source, column, X[:, source], extrapolate)
         ]
-        names, slots = _fit_indicators(schema, X, first=len(terms))
+        names, slots = fit_levels(schema, X, first=len(terms))
+        gaps = fit_gaps(schema, X)
+        names += [f"{schema.features[source].name}=(missing)" for source in gaps]
         if not terms and not names:
             names = ["(none)"]  # an indicator that no row sets, since models need a column
+
+        def of_terms(field: str, *rest: float) -> Floats:
+            return np.array([*(getattr(term, field) for term in terms), *rest], dtype=float)
+
         return cls(
             schema,
             names=[term.name for term in terms] + names,
-            centres=np.array([term.centre for term in terms] + [0] * len(names), dtype=float),
-            scales=np.array([term.scale for term in terms] + [1] * len(names), dtype=float),
-            sources=np.array([term.source for term in terms], dtype=np.int64),
-            periods=np.array([term.period for term in terms], dtype=float),
-            phases=np.array([term.phase for term in terms], dtype=float),
+            centres=of_terms("centre", *[0] * len(names)),
+            scales=of_terms("scale", *[1] * len(names)),
+            sources=of_terms("source").astype(np.int64),
+            periods=of_terms("period"),
+            phases=of_terms("phase"),
+            lows=of_terms("low"),
+            highs=of_terms("high"),
             slots=slots,
+            gaps=gaps,
+            encoding=encoding,
         )
 
     def transform(self, X: Floats) -> Floats:
-        out = np.zeros((len(X), len(self.names)))
-        numeric, cycles = len(self.sources), np.flatnonzero(self.periods)
-        step = max(64, _BLOCK_CELLS // max(1, numeric))
-        for start in range(0, len(X), step):
-            block = X[start : start + step, self.sources].astype(float, copy=False)
-            block[:, cycles] = _wave(block[:, cycles], self.periods[cycles], self.phases[cycles])
-            block -= self.centres[:numeric]
-            block /= self.scales[:numeric]
-            block[np.isnan(block)] = 0
-            out[start : start + step, :numeric] = block
-        for source, slots in self.category_slots().items():
-            outputs = slots[_slot_numbers(X[:, source], len(slots) - 2)]
-            rows = np.flatnonzero(outputs >= 0)
-            out[rows, outputs[rows]] = 1
+        out = np.empty((len(X), len(self.names)))
+        rows = max(64, _BLOCK_CELLS // len(self.names))
+        for start in range(0, len(X), rows):
+            out[start : start + rows] = steps.run(self.steps, X[start : start + rows])
         return out
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        """From encoded features to the model's matrix."""
+        plain, waves = np.flatnonzero(self.periods == 0), np.flatnonzero(self.periods)
+        indicated = np.unique(self.slots[self.slots >= 0])
+        marks = np.arange(len(self.names) - len(self.gaps), len(self.names))
+        branches: list[tuple[Ints, list[Step]]] = [
+            (plain, self._number_steps(plain, methodcaller("clip", *self._limits(plain)))),
+            (waves, self._number_steps(waves, *_wave(self.periods[waves], self.phases[waves]))),
+            (indicated, self._level_steps(indicated)),
+            (marks, [_columns(self.gaps), np.isnan]),
+        ]
+        order = np.argsort(np.concatenate([outputs for outputs, _ in branches]))
+        if not len(order):
+            return [_columns(np.array([0])), np.zeros_like]
+        joined = Branches([branch for outputs, branch in branches if len(outputs)])
+        return [joined, methodcaller("astype", float, copy=False), _columns(order)]
+
+    def _limits(self, outputs: Ints) -> tuple[Floats, Floats]:
+        return self.lows[outputs], self.highs[outputs]
+
+    def _number_steps(self, outputs: Ints, *shaping: Step) -> list[Step]:
+        return [
+            _columns(self.sources[outputs]),
+            *shaping,
+            methodcaller("__sub__", self.centres[outputs]),
+            methodcaller("__truediv__", self.scales[outputs]),
+            *[partial(np.nan_to_num, copy=False)] * (self.encoding != "raw"),
+        ]
+
+    def _level_steps(self, outputs: Ints) -> list[Step]:
+        slots = self.category_slots()
+        sizes = np.array([len(each) for each in slots.values()], dtype=int)
+        owners = np.zeros(len(self.names) + 1, dtype=int)
+        owners[self.slots] = np.repeat(np.arange(len(sizes)), sizes)
+        return [
+            _columns(np.array(list(slots), dtype=int)),
+            partial(np.fmin, sizes - 1),  # missing takes each category's last slot
+            methodcaller("__add__", sizes.cumsum() - sizes),
+            methodcaller("astype", int),
+            partial(np.take, self.slots),
+            _columns(owners[outputs]),
+            partial(np.equal, outputs),
+        ]
 
     def category_slots(self) -> dict[int, Ints]:
         """`slots`, cut up by feature."""
         parts, start = {}, 0
-        for source, column in _categories(self.schema).items():
-            parts[source] = self.slots[start : start + len(column.levels) + 2]
-            start += len(parts[source])
+        for source, column in enumerate(self.schema.features):
+            if column.kind == "category":
+                parts[source] = self.slots[start : start + len(column.levels) + 2]
+                start += len(parts[source])
         return parts
 
     def state(self) -> dict[str, Any]:
         """Plain arrays and JSON values. Every later release must be able to open them."""
-        arrays = {name: getattr(self, name) for name in _ARRAYS}
-        return {"format": FORMAT, "names": self.names, **arrays}
+        return {name: getattr(self, name) for name in ("names", "encoding", *_ARRAYS)}
 
     @classmethod
     def from_state(cls, schema: Schema, state: dict[str, Any]) -> Self:
-        if state["format"] > FORMAT:
-            raise InputError("this model's preprocessing needs a newer release of distopt")
         arrays = {name: np.asarray(state[name]) for name in _ARRAYS}
-        return cls(schema, list(state["names"]), **arrays)
-
-    def to_sklearn(self) -> Any:
-        """A fitted transformer from the user's DataFrame to the same matrix, without distopt."""
-        from distopt.tables.encode.export import sklearn_transformer
-
-        return sklearn_transformer(self)
+        return cls(schema, list(state["names"]), **arrays, encoding=state["encoding"])
 
 
 @dataclass(frozen=True)
@@ -115,12 +161,15 @@ class _Term:
     phase: float
     centre: float
     scale: float
+    low: float
+    high: float
 
 
-def _numeric_terms(source: int, column: Column, values: Floats) -> list[_Term]:
+def _numeric_terms(source: int, column: Column, values: Floats, extrapolate: bool) -> list[_Term]:
     values = values[~np.isnan(values)]
     if not len(values):
         return []
+    least, most = float(values.min()), float(values.max())
     shapes = [(column.name, 0.0, 0.0)]
     if column.kind == "date":
         for cycle, period in _resolved_cycles(values).items():
@@ -128,13 +177,15 @@ def _numeric_terms(source: int, column: Column, values: Floats) -> list[_Term]:
             shapes.append((f"cos({column.name}, {cycle})", period, np.pi / 2))
     terms = []
     for name, period, phase in shapes:
-        shaped = _wave(values, period, phase) if period else values
+        shaped = steps.run(_wave(period, phase), values) if period else values
         # Working relative to the largest value keeps squares from overflowing or vanishing.
-        peak = 1.0 if period else float(max(shaped.max(), -shaped.min())) or 1.0
+        peak = 1.0 if period else max(most, -least) or 1.0
         relative = shaped / peak
         mean, spread = float(relative.mean()), float(relative.std())
+        reach = np.inf if period or extrapolate else REACH * (most - least)
         if spread > (1e-6 if period else _ROUNDING):
-            terms.append(_Term(name, source, period, phase, mean * peak, spread * peak))
+            limits = least - reach, most + reach
+            terms.append(_Term(name, source, period, phase, mean * peak, spread * peak, *limits))
     return terms
 
 
@@ -147,51 +198,14 @@ def _resolved_cycles(days: Floats) -> dict[str, float]:
     return {name: p for name, p in _CYCLES.items() if span >= 0.9 * p and gap < 0.45 * p}
 
 
-def _wave(days: Floats, period: Floats | float, phase: Floats | float) -> Floats:
-    wave: Floats = np.sin(np.mod(days, period) * (2 * np.pi / period) + phase)
-    return wave
+def _wave(period: Floats | float, phase: Floats | float) -> list[Step]:
+    return [
+        methodcaller("__mod__", period),
+        methodcaller("__mul__", 2 * np.pi / period),
+        methodcaller("__add__", phase),
+        np.sin,
+    ]
 
 
-def _categories(schema: Schema) -> dict[int, Column]:
-    return {i: column for i, column in enumerate(schema.features) if column.kind == "category"}
-
-
-def _slot_numbers(codes: Floats, levels: int) -> Ints:
-    return np.where(np.isnan(codes), levels + 1, codes).astype(np.intp)
-
-
-def _fit_indicators(schema: Schema, X: Floats, first: int) -> tuple[list[str], Ints]:
-    """The indicators' names, and the slots. `first` is the output column of the first."""
-    columns = _categories(schema)
-    counts = {
-        source: np.bincount(_slot_numbers(X[:, source], len(c.levels)), minlength=len(c.levels) + 2)
-        for source, c in columns.items()
-    }
-    wanted = [int((rows >= MIN_LEVEL_ROWS).sum()) for rows in counts.values()]
-    quota = _levels_per_column(wanted, min(MAX_INDICATORS, MAX_INDICATOR_CELLS // max(1, len(X))))
-    names: list[str] = []
-    all_slots = [np.empty(0, dtype=np.int64)]
-    for source, column in columns.items():
-        rows, labels = counts[source], [*column.levels, "(new)", "(missing)"]
-        commonest = np.argsort(-rows, kind="stable")[:quota]
-        own = commonest[rows[commonest] >= MIN_LEVEL_ROWS]
-        rare = np.setdiff1d(np.flatnonzero(rows), own)
-        pooled = bool(len(rare) and len(own))
-        slots = np.full(len(rows), -1, dtype=np.int64)
-        # Of two outcomes, one indicator says everything: the commoner goes without.
-        indicated = own[1:] if len(own) + pooled <= 2 else own
-        for slot in np.sort(indicated):
-            slots[slot] = first + len(names)
-            names.append(f"{column.name}={labels[slot]}")
-        if pooled:
-            slots[np.setdiff1d(np.arange(len(rows)), own)] = first + len(names)
-            names.append(f"{column.name}=(other)")
-        all_slots.append(slots)
-    return names, np.concatenate(all_slots)
-
-
-def _levels_per_column(wanted: list[int], bound: int) -> int:
-    """The most levels that any one column may keep, if all together are to fit the bound."""
-    quotas = np.arange(1, bound + 1)
-    totals = (np.minimum.outer(np.array(wanted, dtype=int), quotas) + 1).sum(axis=0)
-    return max(1, int(np.count_nonzero(totals <= bound)))
+def _columns(places: Ints) -> Step:
+    return methodcaller("__getitem__", (slice(None), places))

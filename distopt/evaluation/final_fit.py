@@ -1,0 +1,97 @@
+"""Fits a family's winner on all rows, and checks that fit against the fold models."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from distopt import steps
+from distopt.arrays import Floats, Ints, rows_of
+from distopt.cache import CacheScope
+from distopt.evaluation.predictions import Predictions
+from distopt.evaluation.splits import Split
+from distopt.evaluation.study import Study
+from distopt.evaluation.training import FittedFamily, Training, in_target_units
+from distopt.spaces.space import Params
+
+TOLERANCE = 1.5
+"""How many times the fold models' mean error a sound fit may have."""
+NEGLIGIBLE = 0.01
+"""An error below this share of the targets' spread is no sign of a broken fit."""
+CHECKED_ROWS = 1_000
+
+
+@dataclass(frozen=True)
+class FinalFit:
+    fitted: FittedFamily
+    rows: Ints | None
+    """The rows that it was fitted on; None for all."""
+    remark: str = ""
+
+
+def final_fit(
+    study: Study, cache: CacheScope, family: str, params: Params, predicted: Predictions[Floats]
+) -> FinalFit:
+    """The fit on the most rows that passes: all, the training rows, or the last fold's."""
+    outer, encoding = study.outer_splits[0], study.encoding(family)
+    held_out = np.concatenate([*(fold.valid for fold in outer.folds), outer.test])
+    checked = slice(None, None, 1 + len(held_out) // CHECKED_ROWS)
+    unseen = np.concatenate([predicted.out_of_fold, predicted.test])[checked]
+    held_out = held_out[checked]
+
+    def fit(rows: Ints | None) -> FittedFamily:
+        def build() -> Training:
+            return Training.of(
+                study.task, study.rows if rows is None else study.rows.part(rows), encoding
+            )
+
+        training = cache.get(("final", encoding), build) if rows is None else build()
+        return training.fit(study.estimator(family, params))
+
+    def sound(fitted: FittedFamily) -> bool:
+        matrix = fitted.preprocessor.transform(study.data.X[held_out])
+        rates = steps.run(fitted.steps(study.task), matrix)
+        own = in_target_units(rates, rows_of(study.data.exposure, held_out))
+        return _as_good(study, held_out, own, unseen)
+
+    if _test_rows_do_no_harm(study, cache, family, params, predicted) and sound(
+        fitted := fit(None)
+    ):
+        return FinalFit(fitted, None)
+    rows = outer.train
+    if not len(outer.test) or not sound(fitted := fit(rows)):
+        rows = outer.folds[-1].train
+        fitted = fit(rows)
+    remark = (
+        f"Fitted on all rows, {family} was far worse than in cross-validation, so the saved one "
+        f"is fitted on {len(rows):,} of them. Look for mistyped values."
+    )
+    return FinalFit(fitted, rows, remark)
+
+
+def _test_rows_do_no_harm(
+    study: Study, cache: CacheScope, family: str, params: Params, predicted: Predictions[Floats]
+) -> bool:
+    """Whether the last fold is predicted as well once the test rows are trained on too.
+
+    A model that memorises its rows looks sound on them even if a few far ones have wrecked its
+    scaling. Only far ones can, so the extra fit is made for those alone.
+    """
+    outer, rows = study.outer_splits[0], study.rows
+    train, test = (
+        np.column_stack([part.X, part.rates()[0]])
+        for part in map(rows.part, (outer.train, outer.test))
+    )
+    least, most = np.fmin.reduce(train), np.fmax.reduce(train)
+    if not ((test < least - (most - least)) | (test > most + (most - least))).any():
+        return True
+    last = outer.folds[-1]
+    split = Split(np.concatenate([last.train, outer.test]), last.valid)
+    prepared = study.prepared(split, study.encoding(family), cache.within("with test rows"))
+    own = prepared.predict(study.estimator(family, params).predict_fold)
+    return _as_good(study, last.valid, own, predicted.out_of_fold[-len(last.valid) :])
+
+
+def _as_good(study: Study, rows: Ints, own: Floats, unseen: Floats) -> bool:
+    targets = study.targets(0, rows)
+    ours, theirs = (targets.mean(study.task.row_errors(targets.y, each)) for each in (own, unseen))
+    return bool(ours <= TOLERANCE * theirs + NEGLIGIBLE * targets.spread)

@@ -1,0 +1,97 @@
+"""What the rest of distopt asks of a task."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Protocol
+
+import numpy as np
+
+from distopt.arrays import Floats, Ints
+from distopt.errors import InputError
+from distopt.evaluation.metrics import Estimates, Metric, Targets
+from distopt.models.family import Fold
+from distopt.steps import Step
+
+
+class Calibration(Protocol):
+    """What a model's errors on unseen rows say about its predictions. A dataclass of plain data."""
+
+    def apply(self, predicted: Floats) -> Estimates: ...
+
+
+@dataclass(frozen=True)
+class Task(ABC):
+    """A prediction is a number for each row, or a probability for each row and class."""
+
+    name: ClassVar[str]
+    metrics: ClassVar[Mapping[str, Metric]]
+    default_metric: ClassVar[str]
+    headline: ClassVar[tuple[str, ...]]
+    """The metrics that are always shown."""
+    baselines: ClassVar[Mapping[str, Callable[[Fold], Floats]]]
+    """The last one ignores the inputs."""
+    calibration: ClassVar[Callable[..., Calibration]]
+
+    extrapolate: bool
+
+    def metrics_for(self, y: Floats) -> list[str]:
+        return [name for name, metric in self.metrics.items() if metric.defined(y)]
+
+    def chosen_metric(self, name: str | None, y: Floats) -> str:
+        if name is None:
+            return self.default_metric
+        if name not in self.metrics:
+            raise InputError(
+                f"this is {self.name} (--task changes that), so the metric must be one of "
+                f"{', '.join(self.metrics)}, not {name}"
+            )
+        if not self.metrics[name].defined(y):
+            raise InputError(f"the metric {name} needs {self.metrics[name].needs}")
+        return name
+
+    def strata(self, y: Floats) -> Ints:
+        """Each split takes its share of the rows with each label."""
+        return np.zeros(len(y), dtype=int)
+
+    def notes(self, y: Floats, folds: int) -> list[str]:
+        return []
+
+    def blend_metric(self, metric: Metric) -> Metric:
+        return metric
+
+    @abstractmethod
+    def targets(self, y: Floats, weights: Floats | None) -> Targets: ...
+
+    @abstractmethod
+    def row_errors(self, y: Floats, predicted: Floats) -> Floats: ...
+
+    @abstractmethod
+    def limits(self, y: Floats, weights: Floats | None) -> Floats:
+        """From the training targets, what `limit_steps` needs."""
+
+    @abstractmethod
+    def limit_steps(self, limits: Floats) -> list[Step]:
+        """Keeps any family's predictions within reason."""
+
+    @abstractmethod
+    def output_steps(self, estimator: Any) -> list[Step]:
+        """From a fitted estimator's matrix to its predictions."""
+
+    @abstractmethod
+    def calibrate(self, metric: Metric, targets: Targets, predicted: Floats) -> Calibration: ...
+
+    @abstractmethod
+    def export(self, calibration: Any) -> tuple[list[Step], Any]:
+        """The steps and the scikit-learn estimator that end an export, from a matrix."""
+
+    @abstractmethod
+    def as_written(self, y: Any) -> Any:
+        """Targets or decisions as the user's table has them."""
+
+    def probability_columns(self, values: Floats) -> dict[str, Floats]:
+        return {}
+
+    def describe(self, calibration: Any) -> dict[str, Any]:
+        """What a run's summary says of a model's calibration."""
+        return {}

@@ -1,0 +1,60 @@
+"""Predicting a number."""
+
+from dataclasses import dataclass
+from operator import methodcaller
+from typing import Any
+
+import numpy as np
+
+from distopt.arrays import Floats
+from distopt.evaluation.metrics import Metric, Targets
+from distopt.evaluation.metrics.errors import ERROR_METRICS
+from distopt.evaluation.tasks.base import Task
+from distopt.evaluation.tasks.baselines import least_squares, mean
+from distopt.evaluation.tasks.intervals import Intervals
+from distopt.steps import Step
+
+
+@dataclass(frozen=True)
+class Regression(Task):
+    name = "regression"
+    metrics = ERROR_METRICS
+    default_metric = "rmse"
+    headline = ("r2", "rmse", "mae")
+    baselines = {"least squares": least_squares, "mean": mean}  # noqa: RUF012 (a ClassVar)
+    calibration = Intervals
+
+    nonnegative: bool
+
+    def targets(self, y: Floats, weights: Floats | None) -> Targets:
+        return Targets.of(y, weights)
+
+    def row_errors(self, y: Floats, predicted: Floats) -> Floats:
+        return np.abs(predicted - y)
+
+    def limits(self, y: Floats, weights: Floats | None) -> Floats:
+        """The targets' range, widened by its width on each side but not to below zero."""
+        if self.extrapolate:
+            return np.array([-np.inf, np.inf])
+        least, most = float(y.min()), float(y.max())
+        low = least - (most - least)
+        return np.array([max(low, 0) if least >= 0 else low, most + (most - least)])
+
+    def limit_steps(self, limits: Floats) -> list[Step]:
+        return [methodcaller("clip", *limits)]
+
+    def output_steps(self, estimator: Any) -> list[Step]:
+        return [estimator.predict]
+
+    def calibrate(self, metric: Metric, targets: Targets, predicted: Floats) -> Intervals:
+        return Intervals.fit(targets.y, predicted, self.nonnegative)
+
+    def export(self, calibration: Intervals) -> tuple[list[Step], Any]:
+        from sklearn.linear_model import LinearRegression
+
+        unchanged = LinearRegression()
+        unchanged.coef_, unchanged.intercept_ = np.ones(1), 0.0
+        return [], unchanged
+
+    def as_written(self, y: Any) -> Any:
+        return y

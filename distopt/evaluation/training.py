@@ -1,0 +1,75 @@
+"""Rows made ready for a family, and a family fitted to them."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from distopt.arrays import Floats, Ints, rows_of
+from distopt.evaluation.tasks import Task
+from distopt.steps import Step
+from distopt.tables import Preprocessor, Schema
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Rows as a schema encodes them."""
+
+    schema: Schema
+    X: Floats
+    y: Floats
+    weights: Floats | None
+    exposure: Floats | None
+
+    def part(self, rows: Ints) -> "Rows":
+        weights, exposure = rows_of(self.weights, rows), rows_of(self.exposure, rows)
+        return Rows(self.schema, self.X[rows], self.y[rows], weights, exposure)
+
+    def rates(self) -> tuple[Floats, Floats | None]:
+        """What estimators are fitted to: the target per unit of exposure, weighted by exposure."""
+        if self.exposure is None:
+            return self.y, self.weights
+        weights = self.exposure if self.weights is None else self.weights * self.exposure
+        return self.y / self.exposure, weights
+
+
+@dataclass(frozen=True)
+class FittedFamily:
+    """One family's estimator, with the encoding before it and the limits after it."""
+
+    preprocessor: Preprocessor
+    estimator: Any
+    limits: Floats
+
+    def steps(self, task: Task, estimator: Any = None) -> list[Step]:
+        """From the preprocessor's matrix to predictions; `estimator` stands in for the own."""
+        chosen = self.estimator if estimator is None else estimator
+        return [*task.output_steps(chosen), *task.limit_steps(self.limits)]
+
+
+@dataclass(frozen=True)
+class Training:
+    """All that is learnt from the training rows before any estimator sees them."""
+
+    preprocessor: Preprocessor
+    X: Floats
+    y: Floats
+    weights: Floats | None
+    limits: Floats
+
+    @classmethod
+    def of(cls, task: Task, rows: Rows, encoding: str) -> Self:
+        preprocessor = Preprocessor.fit(rows.schema, rows.X, encoding, task.extrapolate)
+        y, weights = rows.rates()
+        return cls(
+            preprocessor, preprocessor.transform(rows.X), y, weights, task.limits(y, weights)
+        )
+
+    def fit(self, estimator: Any) -> FittedFamily:
+        y = self.y.astype(np.int64) if self.preprocessor.schema.classes else self.y
+        fitted = estimator.fit(self.X, y, sample_weight=self.weights)
+        return FittedFamily(self.preprocessor, fitted, self.limits)
+
+
+def in_target_units(rates: Floats, exposure: Floats | None) -> Floats:
+    return rates if exposure is None else rates * exposure
