@@ -9,10 +9,11 @@ from sklearn.base import clone
 
 from distopt.arrays import Floats, Ints, rows_of
 from distopt.errors import InputError
-from distopt.evaluation.metrics import METRICS, Targets
+from distopt.evaluation.metrics import METRICS
 from distopt.evaluation.table_model import TableModel
 from distopt.results.run import Run, StoredTable
 from distopt.results.sampling import sample
+from distopt.tables import Preprocessor
 from distopt.tables.columns.schema import Column
 from distopt.tables.wording import listed
 
@@ -71,6 +72,22 @@ def model_name(run: Run, model: str | None) -> str:
     return model
 
 
+def is_private(run: Run, column: Column) -> bool:
+    """Whether it is an identifier or the group, of which a report names no value."""
+    # The columns of format 1 have no such mark.
+    return column.private or column.name == run.summary["settings"]["group"]
+
+
+def public_names(run: Run, prepare: Preprocessor) -> list[str]:
+    """The names of a model's inputs, with a private column's levels only numbered."""
+    names = list(prepare.names)
+    for source, slots in prepare.category_slots().items():
+        if is_private(run, column := prepare.schema.features[source]):
+            for number, at in enumerate(np.unique(slots[slots >= 0]), start=1):
+                names[at] = f"{column.name}=(undisclosed level {number})"
+    return names
+
+
 def fit_to_sample(unfitted: TableModel, table: StoredTable, rows: Ints) -> tuple[TableModel, int]:
     """The model fitted to `rows`, or to a sample if they are many, and how many it saw."""
     rows = rows[sample(len(rows), MOST_FITTED_ROWS)]
@@ -96,13 +113,15 @@ def _permute(run: Run, name: str) -> Importance:
     rows = table.test[sample(len(table.test), most_rows)]
 
     X, rng = table.X[rows], np.random.default_rng(settings["random_state"])
-    targets = Targets.of(table.y, table.weights).part(rows)
-    exposure = 1.0 if table.exposure is None else table.exposure[rows]
+    targets = run.task.targets(table.y, table.weights).part(rows)
+    exposure = rows_of(table.exposure, rows)
     orders = np.concatenate([rng.permutation(len(rows)) for _ in range(shuffles)])
 
     def losses(copies: Floats) -> Floats:
-        predicted = model.predict_encoded(copies).reshape(-1, len(rows)) * exposure
-        return METRICS[settings["scoring"]].loss(targets, predicted)
+        exposures = None if exposure is None else np.resize(exposure, len(copies))
+        predicted = model.predict_encoded(copies, exposures)
+        stack = predicted.reshape(-1, len(rows), *predicted.shape[1:])
+        return METRICS[settings["scoring"]].loss(targets, stack)
 
     def shuffled(place: int) -> Floats:
         copies = np.tile(X, (shuffles, 1))
@@ -130,13 +149,17 @@ def _effort(table: StoredTable) -> tuple[int, int]:
 def sweeps(
     run: Run, model: str | None, features: Sequence[str] | None, most: int, points: int
 ) -> list[Sweep]:
-    """For the named features, or else for up to `most` of the most important that vary."""
+    """For the named features, or else for up to `most` of the most important that vary.
+
+    A private feature is swept only if it is named, since an axis would show its values.
+    """
     table = run.table
     if features is not None:
         return [_named_sweep(table, name, points) for name in features]
     found: list[Sweep] = []
     for place in permutation_importance(run, model).ranking:
-        if len(found) < most and (sweep := _sweep(table, place, points)):
+        wanted = len(found) < most and not is_private(run, table.schema.features[place])
+        if wanted and (sweep := _sweep(table, place, points)):
             found.append(sweep)
     return found
 
@@ -178,7 +201,7 @@ def spans_decades(values: Floats) -> bool:
 
 
 def partial_dependence(run: Run, model: str | None, sweeps: Sequence[Sweep]) -> list[Floats]:
-    """For each sweep, the saved model's mean prediction with that feature set to each value."""
+    """For each sweep, the saved model's mean outputs, a row for each value of that feature."""
     table = run.table
     rows = sample(len(table.y), BACKGROUND_ROWS)
     blocks = []
@@ -186,19 +209,24 @@ def partial_dependence(run: Run, model: str | None, sweeps: Sequence[Sweep]) -> 
         blocks.append(np.tile(table.X[rows], (len(sweep.values), 1)))
         blocks[-1][:, sweep.place] = np.repeat(sweep.values, len(rows))
     predicted = run.models[model_name(run, model)].predict_encoded(np.concatenate(blocks))
-    means = predicted.reshape(-1, len(rows)).mean(axis=1)
+    means = _as_outputs(predicted, -1, len(rows)).mean(axis=1)
     return np.split(means, np.cumsum([len(sweep.values) for sweep in sweeps[:-1]], dtype=int))
 
 
 def surface(run: Run, model: str | None, across: Sweep, up: Sweep) -> Floats:
-    """The saved model's predictions, a row for each of `up`'s values, for a typical row."""
+    """The saved model's outputs for a typical row, shaped (up, across, outputs)."""
     table = run.table
     X = table.X[sample(len(table.y), MOST_FITTED_ROWS)]
     typical = [_typical(*each) for each in zip(table.schema.features, X.T, strict=True)]
     grid = np.tile(typical, (len(up.values), len(across.values), 1))
     grid[:, :, across.place], grid[:, :, up.place] = np.meshgrid(across.values, up.values)
     predicted = run.models[model_name(run, model)].predict_encoded(grid.reshape(-1, len(typical)))
-    return predicted.reshape(grid.shape[:2])
+    return _as_outputs(predicted, *grid.shape[:2])
+
+
+def _as_outputs(predicted: Floats, *shape: int) -> Floats:
+    """The last axis holds the one number, or each class's probability."""
+    return predicted.reshape(*shape, predicted[0].size)
 
 
 def relevances(run: Run) -> dict[str, float]:
@@ -206,7 +234,7 @@ def relevances(run: Run) -> dict[str, float]:
     for name in run.models:
         model = run.models[name]
         if hasattr(estimator := model.estimators_.get(name), "relevances"):
-            return estimator.relevances(model.preprocessor_.names)  # type: ignore[union-attr]
+            return estimator.relevances(public_names(run, model.preprocessor_))  # type: ignore[union-attr]
     return {}
 
 

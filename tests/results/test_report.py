@@ -3,9 +3,7 @@ import json
 import re
 import subprocess
 import sys
-from html.parser import HTMLParser
 from urllib.parse import unquote
-from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
@@ -13,40 +11,15 @@ import pytest
 
 import distopt
 from distopt import InputError
+from distopt.results import insights
 from distopt.results.report import index_page, report_files, write_report
 from distopt.results.report.equations import formulas
+from distopt.results.report.run_page import run_page
+from tests.results.pages import Page, drawn_text
 
 SCRIPT, FORMULA, MATHS = "<script>alert(1)</script>", "=1+1", r"$x$ \alpha _a"
 LEVELS = ["_a", "$b$", "<i>&amp;"]
 TARGET = "$y_$ давление \U00017000"  # The last letter, a Tangut one, is in hardly any font.
-
-
-class Page(HTMLParser):
-    """The page as a browser's parser sees it: its tags, and the text under each id."""
-
-    def __init__(self, content):
-        super().__init__()
-        self.tags, self._open, self._texts = [], [("", "page")], {}
-        self.feed(content.decode())
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append((tag, dict(attributes)))
-        if tag not in ("meta", "link", "img", "br"):
-            self._open.append((tag, dict(attributes).get("id")))
-
-    def handle_endtag(self, tag):
-        self.handle_data(" " if tag in ("th", "td") else "")
-        assert self._open.pop()[0] == tag
-
-    def handle_data(self, data):
-        for _, name in self._open:
-            self._texts.setdefault(name, []).append(data)
-
-    def text(self, name="page"):
-        return " ".join("".join(self._texts[name]).split())
-
-    def values(self, attribute):
-        return [attributes[attribute] for _, attributes in self.tags if attribute in attributes]
 
 
 def tuned(table, **options):
@@ -94,8 +67,7 @@ def test_the_page_needs_no_other_file(page, files):
 
 def test_users_text_stays_text(page, files):
     assert not {"script", "i"} & {tag for tag, _ in page.tags}
-    svg = ElementTree.fromstring(files["figures/partial_dependence.svg"])
-    drawn = [node.text for node in svg.iter("{http://www.w3.org/2000/svg}text")]
+    drawn = drawn_text(files["figures/partial_dependence.svg"])
     for text in (SCRIPT, FORMULA, MATHS, *LEVELS):
         assert text in page.text()
         assert text in drawn
@@ -178,6 +150,39 @@ def test_an_index_of_failures_alone_keeps_their_text():
     assert f"{FORMULA} {SCRIPT}" in Page(index_page(board)).text()
 
 
+def test_a_winner_that_does_not_beat_the_baselines_is_not_called_the_best(tmp_path, page):
+    noise = straight_line(240).assign(y=np.random.default_rng(1).normal(size=240))
+    options = {"models": "knn", "n_trials": 1, "n_jobs": 1, "report": False}
+    batch = distopt.batch({"noise": noise}, out=tmp_path, **options)
+    beaten = Page(run_page(batch.runs["noise"], {}))
+    for text in (beaten.text("outcome"), Page(index_page(batch.leaderboard)).text()):
+        assert "does not beat the baseline “mean”" in text
+    assert "did not beat the baseline “mean”" in beaten.text("methods-text")
+    assert "Best" not in beaten.text()
+    assert "winner" not in beaten.values("class")
+    assert page.text("outcome").startswith("Best by")
+
+
+def test_no_value_of_an_identifier_is_named():
+    rng = np.random.default_rng(0)
+    patient, batch = rng.integers(12, size=(2, 240))
+    table = straight_line(240).assign(
+        patient_id=[f"Smith{number}" for number in patient], lot_id=7_310_450 + batch
+    )
+    table["y"] += 5 * np.sin(patient) + batch
+    features = ["patient_id", "lot_id", "x"]
+    run = tuned(table, target="y", features=features, models="ard,linear", n_trials=1)
+    assert insights.permutation_importance(run).by_name["patient_id"] > 1
+    files = report_files(run)
+    page = re.sub(r'src="[^"]*"', "", files["report.html"].decode())
+    labels = [text for name in files if name.endswith("svg") for text in drawn_text(files[name])]
+    assert not re.search(r"Smith|7,?310,?4|7\.310?4", " ".join([page, *labels]))
+    assert "patient_id=(undisclosed level 1)" in page
+    assert "Smith3" in drawn_text(
+        distopt.figures.partial_dependence(run, "patient_id").to_bytes("svg")
+    )
+
+
 def test_a_folder_without_a_run_is_refused(tmp_path):
     with pytest.raises(InputError, match=r"no summary\.json"):
         write_report(tmp_path)
@@ -186,11 +191,14 @@ def test_a_folder_without_a_run_is_refused(tmp_path):
 def evaluate(formula, table):
     """Computes the printed text as a reader would."""
     values = {name: table[name].fillna(formula.fills.get(name, np.nan)) for name in table}
+    for name, limits in formula.clips.items():
+        values[name] = values[name] if name == "day" else values[name].clip(*limits)
     known = values | {"sin": np.sin, "cos": np.cos, "pi": np.pi}
     known["days"] = (table["day"] - pd.Timestamp("1970-01-01")).dt.days
     for symbol, meaning in formula.meanings.items():
         if level := re.fullmatch("1 if (.+) is (.+), else 0", meaning):
-            known[symbol] = (table[level[1]] == level[2]).astype(float)
+            cells = table[level[1]]
+            known[symbol] = 1.0 * (cells.isna() if level[2] == "missing" else cells == level[2])
         else:
             code = meaning.replace("days from 1970-01-01 to day", "days").replace("2π", "2 * pi")
             known[symbol] = eval(
@@ -198,7 +206,8 @@ def evaluate(formula, table):
             )
     outcome, expression = "".join(formula.lines).split(" = ")
     result = eval(expression.replace("^", "**"), known)
-    return np.minimum(np.exp(result), formula.ceiling) if outcome.startswith("ln(") else result
+    result = np.exp(result) if outcome.startswith("ln(") else result
+    return np.clip(result, formula.floor, formula.ceiling)
 
 
 def measurements(offset=0.0):
@@ -228,6 +237,7 @@ def measurements(offset=0.0):
 def test_the_printed_equation_gives_the_models_predictions(family, space, offset):
     table = measurements(offset)
     run = tuned(table, models=family, spaces={family: space}, n_trials=1, cv=2)
+    table.loc[:1, "mass (kg)"] = [1e9, -1e9]
     predicted = run.model.predict(table)
     computed = evaluate(formulas(run)[family], table)
     assert np.abs(computed - predicted).max() < 1e-3 * predicted.std()

@@ -21,6 +21,7 @@ from distopt.results.figures.styled import (
     columns_for,
     new_figure,
 )
+from distopt.results.figures.tasks import only_for
 from distopt.results.insights import model_name, spans_decades
 from distopt.results.run import Run
 from distopt.results.sampling import sample
@@ -37,6 +38,7 @@ _STYLES: dict[str, dict[str, Any]] = {
 }
 
 
+@only_for("regression")
 def predictions(run: Run, model: str | None = None) -> StyledFigure:
     """Predicted against reference values: a panel for each model, or for the one named."""
     names = list(run.models) if model is None else [model_name(run, model)]
@@ -66,6 +68,7 @@ def predictions(run: Run, model: str | None = None) -> StyledFigure:
     return figure
 
 
+@only_for("regression")
 def residuals(run: Run, model: str | None = None) -> StyledFigure:
     """A model's errors against its predictions, and their distribution; the winner's by default."""
     points = _points(run, ["reference", model_name(run, model)])

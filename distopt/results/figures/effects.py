@@ -1,82 +1,109 @@
 """How the prediction moves with one input, or with two."""
 
+import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import colors, ticker
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.patches import Patch
 
 from distopt.arrays import Floats
 from distopt.errors import InputError
 from distopt.results import insights
+from distopt.results.figures.outputs import Outputs
 from distopt.results.figures.scales import LEVEL_ROOM, Scale, date_axis, level_axis, needs_rotation
 from distopt.results.figures.styled import (
     BLACK,
     BLUE,
     COLUMN,
+    GREEN,
+    ORANGE,
     PAGE,
+    PINK,
+    RED,
     SHARED_LABEL,
+    SKY,
+    YELLOW,
     Margins,
     StyledFigure,
     columns_for,
+    line_style,
     new_figure,
 )
-from distopt.results.figures.text import width_of
+from distopt.results.figures.text import NORMAL, shortened, width_of
 from distopt.results.insights import Sweep
 from distopt.results.run import Run
 from distopt.results.sampling import sample
 
 MOST_PANELS = 6
-CURVE_POINTS, SURFACE_POINTS = 15, 24
+CURVE_POINTS, SURFACE_POINTS, MAP_POINTS = 15, 24, 40
 MOST_DOTS = 300
+LEGEND_ROW, NAME_ROOM = 0.2, 1.3
+"""In inches."""
+MAP_COLOURS = (SKY, ORANGE, GREEN, PINK, BLUE, RED, YELLOW)
 
 
 def partial_dependence(
-    run: Run, features: Sequence[str] | None = None, model: str | None = None
+    run: Run, features: Sequence[str] | None = None, model: str | None = None, label: Any = None
 ) -> StyledFigure:
-    """The mean prediction as one feature varies; the six most important by default."""
+    """The mean prediction as one feature varies; the six most important by default.
+
+    A classifier's is the probability of the class `label`. By default that is the positive one of
+    two classes, or each of the seven that move most.
+    """
     named = [features] if isinstance(features, str) else features
     sweeps = insights.sweeps(run, model, named, MOST_PANELS, CURVE_POINTS)
     if not sweeps:
         raise InputError("partial dependence needs a feature with more than one value")
-    curves = insights.partial_dependence(run, model, sweeps)
-    scale = _prediction_scale(np.concatenate(curves))
+    outputs, curves = Outputs.of(run, label), insights.partial_dependence(run, model, sweeps)
+    shown = outputs.leading(np.sum([np.ptp(curve, axis=0) for curve in curves], axis=0))
+    scale = outputs.scale(np.concatenate(curves)[:, list(shown)])
     columns = columns_for(len(sweeps))
     width, margins = COLUMN if columns == 1 else PAGE, Margins(left=0.45)
     inner = (width - SHARED_LABEL) / columns - margins.left - margins.right
     margins = margins._replace(bottom=0.54 + max(_rotation_room(sweep, inner) for sweep in sweeps))
+    per_row = 2 if columns == 1 else 4
+    header = LEGEND_ROW * math.ceil(len(shown) / per_row) * (len(shown) > 1)
     with new_figure(run, width) as figure:
-        label, height = scale.with_unit(_predicted(run)), max(1.45, 0.7 * inner)
-        panels = figure.panels(len(sweeps), height, margins, columns=columns, shared_y=label)
+        name, height = scale.with_unit(outputs.label), max(1.45, 0.7 * inner)
+        panels = figure.panels(
+            len(sweeps), height, margins, columns=columns, header=header, shared_y=name
+        )
         for axes, sweep, curve in zip(panels, sweeps, curves, strict=True):
             scale.apply(axes.yaxis)
-            places = _feature_axis(axes.xaxis, sweep, padding=0.04)
-            if sweep.column.kind == "category":
-                axes.plot(places, curve, "o", color=BLUE, ms=5)
-            else:
-                axes.plot(
-                    places, curve, "o-" if len(places) < CURVE_POINTS else "-", color=BLUE, ms=3
-                )
+            lines = _draw_curves(axes, sweep, curve[:, list(shown)])
+            if sweep.column.kind != "category":
                 _mark_deciles(axes, run.table.X[:, sweep.place])
+        if header:
+            names = [shortened(name, width / per_row - 0.6, NORMAL) for name in shown.values()]
+            figure.top_legend(lines, labels=names, ncols=per_row, handlelength=2.6)
     return figure
 
 
 def response_surface(
-    run: Run, features: Sequence[str] | None = None, model: str | None = None
+    run: Run, features: Sequence[str] | None = None, model: str | None = None, label: Any = None
 ) -> StyledFigure:
-    """The prediction over two features, the most important by default, for a typical row."""
+    """The prediction over two features, the most important by default, for a typical row.
+
+    A classifier's is the probability of the class `label`. By default that is the positive one of
+    two classes; of more, the figure is a map of the most probable class.
+    """
     if features is not None and (isinstance(features, str) or len(set(features)) != 2):
         raise InputError(f"a response surface takes two different features, got {features!r}")
-    sweeps = insights.sweeps(run, model, features, 2, SURFACE_POINTS)
+    outputs = Outputs.of(run, label)
+    is_map = len(outputs.names) > 1
+    sweeps = insights.sweeps(run, model, features, 2, MAP_POINTS if is_map else SURFACE_POINTS)
     if len(sweeps) != 2:
         raise InputError("a response surface needs two features with more than one value")
     across, up = sweeps
     heights = insights.surface(run, model, across, up)
-    scale = _prediction_scale(heights, padding=0)
     left = 0.5 + (LEVEL_ROOM if up.column.kind == "category" else 0.35)
-    margins = Margins(left, right=1.15, bottom=0.54 + _rotation_room(across, 3.4))
+    right = 0.7 + NAME_ROOM if is_map else 1.15
+    margins = Margins(left, right, bottom=0.54 + _rotation_room(across, 3.4))
     with new_figure(run, round(margins.left + 3.4 + margins.right, 1)) as figure:
         (axes,) = figure.panels(1, 2.9, margins)
         # Contours would suggest values between two options.
@@ -85,29 +112,63 @@ def response_surface(
             _feature_axis(axis, sweep, padding=tiled / (2 * max(1, len(sweep.values) - 1)))
             for axis, sweep in [(axes.xaxis, across), (axes.yaxis, up)]
         )
-        norm = (colors.LogNorm if scale.log else colors.Normalize)(scale.low, scale.high)
-        if tiled:
-            painted: Any = axes.pcolormesh(x, y, heights, norm=norm, shading="nearest")
-        else:
-            painted = axes.contourf(x, y, heights, _contour_levels(scale), norm=norm)
+        paint = _paint_classes if is_map else _paint_heights
+        paint(figure, axes, _Grid(x, y, heights, tiled), outputs)
+        if not tiled:
             _mark_rows(axes, run.table.X, across, up)
-        bar = figure.colorbar(
-            painted, cax=axes.inset_axes((1.04, 0, 0.045, 1)), spacing="proportional"
-        )
-        # A smooth bar would be an embedded bitmap; edges hide the seams between its strips.
-        bar.solids.set(rasterized=False, edgecolor="face")  # type: ignore[union-attr]
-        scale.apply(bar.ax.yaxis, _predicted(run))
     return figure
 
 
-def _predicted(run: Run) -> str:
-    schema = run.table.schema
-    return f"Predicted {schema.target}" + f" per {schema.exposure}" * bool(schema.exposure)
+class _Grid(NamedTuple):
+    x: Floats
+    y: Floats
+    heights: Floats
+    tiled: bool
 
 
-def _prediction_scale(predictions: Floats, padding: float = 0.06) -> Scale:
-    finite = predictions[np.isfinite(predictions)]
-    return Scale.around(finite, len(finite) > 0 and insights.spans_decades(finite), padding)
+def _draw_curves(axes: Axes, sweep: Sweep, curves: Floats) -> list[Artist]:
+    places, lines = _feature_axis(axes.xaxis, sweep, padding=0.04), []
+    for at, curve in enumerate(curves.T):
+        style = line_style(at)
+        if sweep.column.kind == "category":
+            style.update(marker="o", ms=5 if curves.shape[1] == 1 else 4, ls="")
+        elif len(places) < CURVE_POINTS:
+            style.update(marker="o", ms=3)
+        lines += axes.plot(places, curve, **style)
+    return list(lines)
+
+
+def _paint_heights(figure: StyledFigure, axes: Axes, grid: _Grid, outputs: Outputs) -> None:
+    heights = grid.heights[..., next(iter(outputs.names))]
+    scale = outputs.scale(heights, padding=0)
+    norm = (colors.LogNorm if scale.log else colors.Normalize)(scale.low, scale.high)
+    if grid.tiled:
+        painted: Any = axes.pcolormesh(grid.x, grid.y, heights, norm=norm, shading="nearest")
+    else:
+        painted = axes.contourf(grid.x, grid.y, heights, _contour_levels(scale), norm=norm)
+    scale.apply(figure.colour_scale(painted, axes), outputs.label)
+
+
+def _paint_classes(figure: StyledFigure, axes: Axes, grid: _Grid, outputs: Outputs) -> None:
+    """The classes with the largest areas get a colour each, and any others share one."""
+    winners = grid.heights.argmax(axis=-1)
+    areas = np.bincount(winners.ravel(), minlength=len(outputs.names))
+    shown = {number: name for number, name in outputs.leading(areas).items() if areas[number]}
+    palette = [*MAP_COLOURS[: len(shown)], "0.85"]
+    places = np.full(len(areas), len(shown))
+    places[list(shown)] = range(len(shown))
+    if grid.tiled:
+        paints: dict[str, Any] = {"cmap": colors.ListedColormap(palette), "shading": "nearest"}
+        axes.pcolormesh(grid.x, grid.y, places[winners], vmin=0, vmax=len(shown), **paints)
+    else:
+        axes.set_facecolor(palette[-1])
+        for number, colour in zip(shown, palette, strict=False):
+            lead = grid.heights[..., number] - np.delete(grid.heights, number, -1).max(axis=-1)
+            axes.contourf(grid.x, grid.y, lead, [0, 2], colors=[colour])
+    names = [shortened(name, NAME_ROOM, NORMAL) for name in shown.values()]
+    names += ["Other classes"] * bool(np.count_nonzero(areas) > len(shown))
+    patches: list[Artist] = [Patch(color=colour) for colour in palette[: len(names)]]
+    figure.side_legend(axes, patches, names, "Most probable class")
 
 
 def _contour_levels(scale: Scale) -> Any:

@@ -11,25 +11,15 @@ from distopt.results import searches
 from distopt.results.figures.losses import LossAxis
 from distopt.results.figures.scales import Scale
 from distopt.results.figures.styled import (
-    BLACK,
-    BLUE,
     COLUMN,
-    GREEN,
-    ORANGE,
     PAGE,
-    PINK,
-    RED,
-    SKY,
     Margins,
     StyledFigure,
     columns_for,
+    line_style,
     new_figure,
 )
 from distopt.results.run import Run
-
-_COLOURS = (BLUE, RED, GREEN, BLACK, PINK, ORANGE, SKY)
-_DASHES = ("-", "--", "-.", ":")
-"""So that lines differ in a black and white print too."""
 
 
 def convergence(run: Run) -> StyledFigure:
@@ -43,9 +33,11 @@ def convergence(run: Run) -> StyledFigure:
     with new_figure(run, 5.5) as figure:
         (axes,) = figure.panels(1, 2.4, Margins(right=1.2, bottom=0.42))
         _frame(axes, losses, max(map(len, curves.values())))
-        for at, (family, curve) in enumerate(curves.items()):
+        lines = [
             _line(axes, losses.line(curve), family, at)
-        axes.legend(loc="upper left", bbox_to_anchor=(1.01, 1), borderaxespad=0, handlelength=2.6)
+            for at, (family, curve) in enumerate(curves.items())
+        ]
+        figure.side_legend(axes, lines, list(curves))
     return figure
 
 
@@ -66,11 +58,7 @@ def optimizers(run: Run) -> StyledFigure:
             for at, (optimizer, seeds) in enumerate(curves.items()):
                 scores = losses.line(seeds)
                 lines.append(_line(axes, np.median(scores, axis=0), optimizer, at))
-                band: dict[str, Any] = {
-                    "color": _COLOURS[at % len(_COLOURS)],
-                    "alpha": 0.15,
-                    "lw": 0,
-                }
+                band: dict[str, Any] = {"color": line_style(at)["color"], "alpha": 0.15, "lw": 0}
                 trial = 1 + np.arange(scores.shape[1])
                 axes.fill_between(
                     trial, scores.min(axis=0), scores.max(axis=0), step="post", **band
@@ -85,7 +73,6 @@ def _frame(axes: Axes, losses: LossAxis, trials: int) -> None:
 
 
 def _line(axes: Axes, scores: Floats, label: str, at: int) -> Artist:
-    colour, dashes = _COLOURS[at % len(_COLOURS)], _DASHES[at % len(_DASHES)]
     end: dict[str, Any] = {"marker": "o", "ms": 3, "markevery": [len(scores) - 1]}
     trial = 1 + np.arange(len(scores))
-    return axes.plot(trial, scores, label=label, color=colour, ls=dashes, ds="steps-post", **end)[0]
+    return axes.plot(trial, scores, label=label, ds="steps-post", **line_style(at), **end)[0]

@@ -8,6 +8,7 @@ from distopt.evaluation.metrics import METRICS
 from distopt.results import insights
 from distopt.results.figures.scales import Scale, level_axis
 from distopt.results.figures.styled import BLACK, SKY, Margins, StyledFigure, new_figure
+from distopt.results.figures.tasks import only_for
 from distopt.results.figures.text import width_of
 from distopt.results.run import Run
 
@@ -22,12 +23,13 @@ def importance(run: Run, model: str | None = None) -> StyledFigure:
     leading = found.ranking[:MOST_BARS]
     names, rises = [found.features[place] for place in leading], found.rises[leading]
     metric = METRICS[run.summary["settings"]["scoring"]]
-    change = "Rise" if metric.from_loss(1) > metric.from_loss(0) else "Fall"
+    change = "Fall" if metric.higher_is_better else "Rise"
     with np.errstate(all="ignore"):
         means, spreads = rises.mean(axis=1), rises.std(axis=1, ddof=1)
     return _bars(run, names, means, f"{change} in test {metric.label} when shuffled", spreads)
 
 
+@only_for("regression")
 def relevances(run: Run) -> StyledFigure:
     """The terms that automatic relevance determination gave the most weight."""
     found = insights.relevances(run)

@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 import matplotlib.style
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
 
@@ -30,7 +31,9 @@ BLUE, RED, GREEN, ORANGE, PINK, SKY = (
     "#CC79A7",
     "#56B4E9",
 )
-BLACK, GREY = "#000000", "#8C8C8C"
+BLACK, GREY, YELLOW = "#000000", "#8C8C8C", "#F0E442"
+COLOURS = (BLUE, RED, GREEN, BLACK, PINK, ORANGE, SKY)
+_DASHES = ("-", "--", "-.", ":")
 
 _STYLE = {
     "font.size": NORMAL,
@@ -131,6 +134,24 @@ class StyledFigure(Figure):
         }
         self.legend(handles=handles, **layout | options)
 
+    def side_legend(
+        self, axes: Axes, handles: list[Artist], labels: list[str], title: str | None = None
+    ) -> None:
+        """To the right of `axes`. Given outright, a label that starts with _ is shown too."""
+        layout: dict[str, Any] = {"borderaxespad": 0, "handlelength": 2.6, "alignment": "left"}
+        axes.legend(
+            handles, labels, title=title, loc="upper left", bbox_to_anchor=(1.02, 1), **layout
+        )
+
+    def colour_scale(self, painted: Any, axes: Axes) -> Axis:
+        """Adds a colour bar to the right of `axes`, and returns its axis."""
+        inches = axes.bbox.width / self.dpi
+        place = axes.inset_axes((1 + 0.12 / inches, 0, 0.14 / inches, 1))
+        bar = self.colorbar(painted, cax=place, spacing="proportional")
+        # A smooth bar would be an embedded bitmap; edges hide the seams between its strips.
+        bar.solids.set(rasterized=False, edgecolor="face")  # type: ignore[union-attr]
+        return place.yaxis
+
     def to_bytes(self, kind: Literal["png", "svg"]) -> bytes:
         out = io.BytesIO()
         with _styled(self.fonts):
@@ -142,6 +163,11 @@ class StyledFigure(Figure):
         return self.to_bytes("png")
 
 
+def line_style(at: int) -> dict[str, Any]:
+    """The dashes tell lines apart in a black and white print."""
+    return {"color": COLOURS[at % len(COLOURS)], "ls": _DASHES[at % len(_DASHES)]}
+
+
 def columns_for(panels: int) -> int:
     return 2 if panels == 4 else min(3, panels)
 
@@ -150,7 +176,7 @@ def columns_for(panels: int) -> int:
 def new_figure(run: Run, width: float = PAGE) -> Iterator[StyledFigure]:
     """What is added inside the block takes the style; the user's settings return after it."""
     schema = run.table.schema
-    names = [schema.target, schema.exposure or ""]
+    names = [schema.target, schema.exposure or "", *map(str, schema.classes)]
     names += [name for column in schema.features for name in (column.name, *column.levels)]
     fonts, lacks_glyphs = fonts_for(frozenset("".join(names)))
     with _styled(fonts):

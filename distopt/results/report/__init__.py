@@ -34,7 +34,8 @@ def report_files(run: Run) -> dict[str, bytes]:
 
 def index_page(leaderboard: pd.DataFrame) -> bytes:
     """A batch's front page, from its leaderboard."""
-    tables = leaderboard.to_dict("records")
+    # A batch of format 1 had only regressions, and no column for the task.
+    tables = [{"task": "regression"} | row for row in leaderboard.to_dict("records")]
     return render(
         "index.html",
         finished=[table for table in tables if table["status"] == "ok"],

@@ -11,7 +11,7 @@ from sklearn.base import clone
 from distopt.arrays import Floats
 from distopt.evaluation.table_model import TableModel
 from distopt.models.base.equation import Equation
-from distopt.results.insights import fit_to_sample
+from distopt.results.insights import fit_to_sample, is_private, public_names
 from distopt.results.run import Run
 from distopt.results.sampling import sample
 from distopt.spaces.space import Params
@@ -41,7 +41,10 @@ class Formula:
     """Of the symbols that are not simply a column's name."""
     fills: dict[str, float]
     """What a missing number counts as."""
-    ceiling: float | None
+    clips: dict[str, tuple[float, float]]
+    """The limits at which a number is clipped."""
+    floor: float
+    ceiling: float
     plain_trial: PlainTrial | None = None
 
 
@@ -70,7 +73,7 @@ def _formula(run: Run, family: str) -> Formula | None:
 def _written_out(run: Run, family: str, model: TableModel) -> Formula | None:
     prepare, table = model.preprocessor_, run.table
     write = model.estimators_[family].equation
-    meanings = _meanings(prepare)
+    meanings = _meanings(prepare, public_names(run, prepare))
     symbols = _symbols(prepare.names, meanings, table.schema.target)
     equation = write(symbols, prepare.centres, prepare.scales)
     if equation is None:
@@ -94,17 +97,29 @@ def _written_out(run: Run, family: str, model: TableModel) -> Formula | None:
     lines += [f"  {_signed(value, digits)} * {term}" for term, value in equation.terms.items()]
     used = {symbol for term in equation.terms for symbol, _ in _factors(term)}
     explained = {s: m for s, m in zip(symbols, meanings, strict=True) if s in used and s != m}
-    fills = {
-        prepare.names[at]: float(prepare.centres[at])
+    numbers = {
+        prepare.names[at]: at
         for at, source in enumerate(prepare.sources)
-        if symbols[at] in used and np.isnan(table.X[:, source]).any()
+        if symbols[at] in used and not is_private(run, schema.features[source])
     }
-    return Formula(lines, explained, fills, equation.ceiling)
+    fills = {
+        name: float(prepare.centres[at])
+        for name, at in numbers.items()
+        if np.isnan(table.X[:, prepare.sources[at]]).any()
+    }
+    clips = {
+        name: (float(prepare.lows[at]), float(prepare.highs[at]))
+        for name, at in numbers.items()
+        if np.isfinite(prepare.lows[at])
+    }
+    floor, ceiling = model.parts_[family].limits
+    ceiling = ceiling if equation.ceiling is None else min(ceiling, equation.ceiling)
+    return Formula(lines, explained, fills, clips, float(floor), float(ceiling))
 
 
-def _meanings(prepare: Preprocessor) -> list[str]:
+def _meanings(prepare: Preprocessor, names: list[str]) -> list[str]:
     """Each of the model's inputs, in terms of the user's columns."""
-    features, meanings = prepare.schema.features, list(prepare.names)
+    features, meanings = prepare.schema.features, list(names)
     for at, (source, period) in enumerate(zip(prepare.sources, prepare.periods, strict=True)):
         if features[source].kind == "date":
             days = f"days from 1970-01-01 to {features[source].name}"
@@ -113,9 +128,11 @@ def _meanings(prepare: Preprocessor) -> list[str]:
     for source, slots in prepare.category_slots().items():
         name = features[source].name
         for at in np.unique(slots[slots >= 0]):
-            level = prepare.names[at].removeprefix(f"{name}=")
+            level = names[at].removeprefix(f"{name}=")
             level = {"(other)": "a rare or new level", "(missing)": "missing"}.get(level, level)
             meanings[at] = f"1 if {name} is {level}, else 0"
+    for at, source in enumerate(prepare.gaps, start=len(names) - len(prepare.gaps)):
+        meanings[at] = f"1 if {features[source].name} is missing, else 0"
     return meanings
 
 

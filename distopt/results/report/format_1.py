@@ -1,6 +1,7 @@
 """What a run of format 1 did not record, worked out from what it did."""
 
 import json
+import math
 from typing import Any
 
 import pandas as pd
@@ -29,7 +30,6 @@ def whole_summary(run: Run) -> dict[str, Any]:
         "stratified": False,
     }
     return summary | {
-        "task": "regression",
         "best": summary["best"] | {"beaten_by": _beaten_by(summary)},
         "evaluation": summary["evaluation"] | evaluation,
         "searches": {
@@ -56,14 +56,17 @@ def origins(run: Run, trials: pd.DataFrame) -> pd.Series:
 
 
 def _beaten_by(summary: dict[str, Any]) -> str | None:
-    scoring = summary["settings"]["scoring"]
-    sign = METRICS[scoring].from_loss(1) - METRICS[scoring].from_loss(0)
-
-    def loss(entry: dict[str, Any]) -> float:
-        return sign * entry["test"].get(scoring, sign * float("inf"))
-
-    rival = min((entry for entry in summary["leaderboard"] if entry["baseline"]), key=loss)
-    return rival["model"] if loss(rival) <= loss(summary["best"]) else None
+    """The simplest baseline that was as good as the winner, on the folds or on the test rows."""
+    scoring, best = summary["settings"]["scoring"], summary["best"]
+    sign = -1 if METRICS[scoring].higher_is_better else 1
+    rivals = (
+        entry["model"]
+        for entry in reversed(summary["leaderboard"])
+        for kind in ("cv", "test")
+        if entry["baseline"]
+        and sign * (entry[kind].get(scoring, math.nan) - best[kind].get(scoring, math.nan)) <= 0
+    )
+    return next(rivals, None)
 
 
 def _search(summary: dict[str, Any], family: str, trials: pd.DataFrame) -> dict[str, Any]:

@@ -3,9 +3,10 @@
 import base64
 from dataclasses import dataclass
 
-from distopt.evaluation.selection import BLEND
+from distopt.evaluation.ranking import BLEND
 from distopt.results import figures, insights, searches
 from distopt.results.figures.styled import StyledFigure
+from distopt.results.figures.tasks import suits
 from distopt.results.run import Run
 
 PIXELS_PER_INCH = 125
@@ -39,9 +40,15 @@ class Image:
 def images(run: Run) -> dict[str, Image]:
     varying = len(insights.sweeps(run, None, None, most=2, points=2))
     tuned = [entry for entry in run.summary["leaderboard"] if entry["model"] != BLEND]
-    suits = {
+    tested = run.predictions.loc[run.predictions["split"] == "test", "reference"]
+    has_data = {
         figures.predictions: True,
         figures.residuals: True,
+        figures.confusion_matrix: True,
+        figures.class_scores: True,
+        figures.roc: tested.nunique() > 1,
+        figures.precision_recall: tested.nunique() > 1,
+        figures.calibration: True,
         figures.convergence: True,
         figures.optimizers: searches.is_comparison(run),
         figures.hyperparameters: any(entry["params"] for entry in tuned),
@@ -50,4 +57,5 @@ def images(run: Run) -> dict[str, Image]:
         figures.response_surface: varying >= 2,
         figures.relevances: bool(insights.relevances(run)),
     }
-    return {draw.__name__: Image.of(draw.__name__, draw(run)) for draw in suits if suits[draw]}
+    drawn = (draw for draw in has_data if has_data[draw] and suits(draw, run))
+    return {draw.__name__: Image.of(draw.__name__, draw(run)) for draw in drawn}

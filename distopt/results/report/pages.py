@@ -1,5 +1,6 @@
 """Fills the HTML templates. Whatever they print is escaped."""
 
+import math
 import operator
 from collections.abc import Iterable
 from functools import cache
@@ -8,6 +9,7 @@ from typing import Any
 import jinja2
 
 from distopt.evaluation.metrics import METRICS
+from distopt.evaluation.tasks import TASKS
 from distopt.results import scores
 from distopt.tables.wording import counted
 
@@ -27,13 +29,14 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters.update(
         number=scores.number,
+        score=lambda value, metric: scores.number(value, METRICS[metric].higher_is_better),
         spread=scores.spread,
         parameters=scores.parameters,
         counted=counted,
         series=_series,
     )
-    environment.tests["containing"] = operator.contains
-    environment.globals.update(METRICS=METRICS, BATCH_NOTE=scores.BATCH_NOTE)
+    environment.tests.update(containing=operator.contains, finite=math.isfinite)
+    environment.globals.update(METRICS=METRICS, TASKS=TASKS, BATCH_NOTE=scores.BATCH_NOTE)
     return environment
 
 

@@ -4,7 +4,10 @@ import json
 
 from distopt.evaluation.metrics import METRICS
 from distopt.results import insights, searches
+from distopt.results.classes import ClassResults
 from distopt.results.figures.accuracy import MOST_POINTS
+from distopt.results.figures.classes import MOST_CLASSES
+from distopt.results.figures.styled import COLOURS
 from distopt.results.figures.trials import MOST_TRIALS
 from distopt.results.report.citations import Bibliography
 from distopt.results.report.equations import formulas
@@ -13,12 +16,15 @@ from distopt.results.report.format_1 import whole_summary
 from distopt.results.report.images import Image
 from distopt.results.report.pages import render
 from distopt.results.run import Run
+from distopt.tables.encode.preprocessing import REACH
 
 
 def run_page(run: Run, images: dict[str, Image]) -> bytes:
     summary, settings = whole_summary(run), run.summary["settings"]
+    families = family_searches(run, summary)
     return render(
         "run.html",
+        run=run,
         summary=summary,
         settings=settings,
         settings_json=json.dumps(settings, indent=2, ensure_ascii=False),
@@ -27,13 +33,19 @@ def run_page(run: Run, images: dict[str, Image]) -> bytes:
         metrics=[
             name for name in METRICS if any(name in row["cv"] for row in summary["leaderboard"])
         ],
-        families=family_searches(run, summary),
+        families=families,
         images=images,
         importance=insights.permutation_importance(run),
         relevances=insights.relevances(run),
         formulas=formulas(run),
         optimizer_results=searches.optimizer_results(run) if searches.is_comparison(run) else [],
         is_format_1="searches" not in run.summary,
+        private=[each.name for each in run.table.schema.features if insights.is_private(run, each)],
+        takes_missing=[name for name in families if run.models[name].encodings[name] == "raw"],
+        ClassResults=ClassResults,
+        REACH=REACH,
+        MOST_CLASSES=MOST_CLASSES,
+        MOST_LINES=len(COLOURS),
         bibliography=Bibliography(),
         CLOSE=searches.CLOSE,
         BACKGROUND_ROWS=insights.BACKGROUND_ROWS,
