@@ -31,6 +31,8 @@ class Ranking:
             _thinned(np.flatnonzero(~np.isin(self.rows, fold.valid))) for fold in self.outer.folds
         ]
         self.predicted = dict(predicted)
+        self._by_fold = {n: [each.out_of_fold] * len(self.folds) for n, each in predicted.items()}
+        """For each fold, all out-of-fold predictions as they are without that fold's targets."""
         self.shares: dict[str, float] = {}
         if blend:
             self._add_blend()
@@ -61,11 +63,8 @@ class Ranking:
 
         shares = fit(self._sample)
         self.shares = {n: float(share) for n, share in zip(families, shares, strict=True) if share}
-        # Here and in `_estimates`, what is fitted for a fold has not seen that fold's rows.
-        unseen = [
-            np.tensordot(fit(others), stack[:, fold], 1)
-            for fold, others in zip(self.folds, self._others, strict=True)
-        ]
+        self._by_fold[BLEND] = [np.tensordot(fit(others), stack, 1) for others in self._others]
+        unseen = [each[fold] for each, fold in zip(self._by_fold[BLEND], self.folds, strict=True)]
         self.predicted[BLEND] = Predictions(
             np.concatenate(unseen),
             np.tensordot(shares, [each.test for each in families.values()], 1),
@@ -78,8 +77,10 @@ class Ranking:
     def _estimates(self, name: str) -> Predictions[Estimates]:
         predicted, calibration = self.predicted[name], self.calibrations[name]
         unseen = [
-            self._calibrate(predicted.out_of_fold, others).apply(predicted.out_of_fold[fold])
-            for fold, others in zip(self.folds, self._others, strict=True)
+            self._calibrate(each, others).apply(each[fold])
+            for each, fold, others in zip(
+                self._by_fold[name], self.folds, self._others, strict=True
+            )
         ]
         return Predictions(
             Estimates.joined(unseen),

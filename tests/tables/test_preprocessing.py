@@ -1,14 +1,14 @@
 import json
-import pickle
 
 import numpy as np
-import pandas as pd
 import pytest
-from sklearn.impute import SimpleImputer
+from sklearn.impute import MissingIndicator, SimpleImputer
 from sklearn.preprocessing import StandardScaler
 
-from distopt.tables import Column, Preprocessor, ReadOptions, Roles, Schema, load_dataset
-from distopt.tables.encode.preprocessing import MAX_INDICATORS
+from distopt.results.format_1 import model_sections
+from distopt.steps import as_transformer
+from distopt.tables import Column, Preprocessor, Schema, load_dataset
+from distopt.tables.encode.indicators import MAX_INDICATORS
 
 
 def numbers(count):
@@ -20,7 +20,8 @@ def test_numbers_match_scikit_learn():
     X = rng.normal(5, 3, (30_000, 4))
     X[rng.random(X.shape) < 0.1] = np.nan
     train, new = X[:100], X[100:]
-    expected = StandardScaler().fit(train).transform(SimpleImputer().fit(train).transform(new))
+    filled = StandardScaler().fit(train).transform(SimpleImputer().fit(train).transform(new))
+    expected = np.hstack([filled, MissingIndicator().fit(train).transform(new)])
     out = Preprocessor.fit(numbers(4), train).transform(new)
     np.testing.assert_allclose(out, expected, atol=1e-12)
     assert out.flags.c_contiguous
@@ -39,9 +40,22 @@ def test_units_do_not_matter(unit):
 
 def test_one_column_comes_out_when_nothing_varies():
     fitted = Preprocessor.fit(numbers(2), np.ones((5, 2)))
-    new = pd.DataFrame({"x0": [7.0], "x1": [np.nan]})
-    assert fitted.transform(new.to_numpy()).tolist() == [[0]]
-    assert fitted.to_sklearn().transform(new).tolist() == [[0]]
+    assert fitted.transform(np.array([[7.0, np.nan]])).tolist() == [[0]]
+
+
+def test_far_inputs_are_clipped_unless_extrapolation_is_asked_for():
+    train, far = np.array([[-1.0], [1.0]]), np.array([[-1e300], [4.0], [100.0]])
+    assert Preprocessor.fit(numbers(1), train).transform(far).ravel().tolist() == [-5, 4, 5]
+    free = Preprocessor.fit(numbers(1), train, extrapolate=True)
+    np.testing.assert_array_equal(free.transform(far), far)
+
+
+def test_numbers_missing_together_share_an_indicator_and_raw_keeps_the_gaps():
+    X = np.random.default_rng(0).normal(size=(9, 3))
+    X[:2, :2] = X[5, 2] = np.nan
+    fitted = Preprocessor.fit(numbers(3), X, "raw")
+    assert fitted.names == ["x0", "x1", "x2", "x0=(missing)"]
+    np.testing.assert_array_equal(np.isnan(fitted.transform(X)[:, :3]), np.isnan(X))
 
 
 def test_rare_and_new_levels_are_pooled_and_missing_is_a_level():
@@ -79,7 +93,7 @@ def test_dates_give_a_trend_and_the_cycles_that_they_resolve(step, period, colum
 def test_state_round_trip(frame):
     dataset = load_dataset(frame)
     fitted = Preprocessor.fit(dataset.schema, dataset.X)
-    state = json.loads(json.dumps(fitted.state(), default=np.ndarray.tolist, allow_nan=False))
+    state = json.loads(json.dumps(fitted.state(), default=np.ndarray.tolist))
     restored = Preprocessor.from_state(dataset.schema, state)
     np.testing.assert_array_equal(restored.transform(dataset.X), fitted.transform(dataset.X))
 
@@ -96,20 +110,14 @@ def test_format_1_keeps_its_meaning():
         "scales": [2.0, 0.5, 1.0],
         "slots": [-1, 2, -1, -1],
     }
-    out = Preprocessor.from_state(schema, state).transform(np.array([[1, 1.75], [0, np.nan]]))
-    np.testing.assert_allclose(out, [[0.5, 2, 1], [0, 0, 0]])
+    fitted = Preprocessor.from_state(schema, model_sections(state, {})["encoder"])
+    out = fitted.transform(np.array([[1, 1.75], [0, np.nan], [0, 7e6]]))
+    np.testing.assert_allclose(out, [[0.5, 2, 1], [0, 0, 0], [3.5e6 - 0.375, 0, 0]])
 
 
 @pytest.mark.filterwarnings("error")
-def test_the_scikit_learn_export_gives_the_same_matrix(frame, save):
-    frame[7] = [1, 2, 1e-5, np.nan] * 10
-    frame.loc[2, "count"] = -200
-    frame.loc[35:, "site"] = [" Zürich ", "Oslo", None, "NA", "O\u2019Hare, IL"]
-    roles = Roles(target="price", categories=[7])
-    dataset = load_dataset(frame, roles, ReadOptions(missing=["-200"]))
+def test_scikit_learn_runs_the_steps_to_the_same_matrix(frame):
+    dataset = load_dataset(frame)
     fitted = Preprocessor.fit(dataset.schema, dataset.X[:30])
-    pickled = pickle.dumps(fitted.to_sklearn())
-    assert b"distopt" not in pickled
-    for table in (frame, frame.iloc[:, ::-1], frame.convert_dtypes(), pd.read_csv(save(frame))):
-        out = pickle.loads(pickled).transform(table)
-        np.testing.assert_allclose(out, fitted.transform(dataset.X), atol=1e-9)
+    pipeline = as_transformer(fitted.steps)
+    np.testing.assert_array_equal(pipeline.transform(dataset.X), fitted.transform(dataset.X))

@@ -80,9 +80,9 @@ def _leanings(targets: Targets, logits: Floats) -> Floats:
 def _fit_scaling(targets: Targets, logs: Floats) -> tuple[float, Floats]:
     """Minimises the penalised log loss by Newton's method."""
     rows, classes = logs.shape
-    y, prior = targets.y.astype(np.intp), np.log(targets.shares)
+    y, prior = targets.y.astype(np.intp), np.log(np.exp(logs).mean(axis=0))
     weights = np.ones(rows) if targets.weights is None else targets.weights / targets.weights.mean()
-    # Measured from the classes' shares, a change of slope needs no change of offsets.
+    # Measured from the average prediction, a change of slope needs no change of offsets.
     evidence = logs - prior
     evidence -= evidence.mean(axis=1, keepdims=True)
     strength = np.clip((evidence**2).mean(), 1e-12, 1)

@@ -18,7 +18,7 @@ def without_wild_cells(data: Dataset, keep: tuple[str, ...]) -> Dataset:
     """Wild cells count as missing, outside the columns to `keep`. A note names them."""
     X, named = data.X, []
     for source, column in enumerate(data.schema.features):
-        if column.kind == "category" or column.name in keep:
+        if column.kind == "category" or column.private or column.name in keep:
             continue
         rows = wild_rows(data.X[:, source])
         if len(rows) and not data.schema.classes:

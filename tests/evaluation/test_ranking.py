@@ -1,0 +1,36 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from distopt.evaluation.predictions import Predictions
+from distopt.evaluation.ranking import Ranking
+from distopt.tuning.fitting import study_of
+from distopt.tuning.settings import Settings
+
+
+@pytest.mark.parametrize("task", ["regression", "classification"])
+def test_a_folds_own_targets_never_shape_its_blend_or_calibration_even_if_repeated(task):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": rng.random(200), "y": rng.integers(0, 2, 200)})
+    study = study_of(frame, Settings.of({"task": task, "repeats": 2}))
+    folds = [fold.valid for fold in study.outer_splits[0].folds]
+    y, predicted = study.data.y, {}
+    for name in ("a", "b"):
+        guess = 0.2 * y[np.concatenate(folds)] + rng.uniform(0.1, 0.7, 320)
+        guess = guess if task == "regression" else np.column_stack([1 - guess, guess])
+        predicted[name] = Predictions(guess, guess[:40], guess[:160])
+    # The first fold's targets change places, so that the classes' shares stay.
+    changed, first = y.copy(), len(folds[0])
+    liking = predicted["a"].out_of_fold.reshape(320, -1)[:first, -1].argsort()
+    changed[folds[0][liking]] = np.sort(y[folds[0]])[::-1]
+
+    before, after = (
+        Ranking(replace(study, data=replace(study.data, y=each)), 0, predicted, blend=True)
+        .estimates["blend"]
+        .out_of_fold.values
+        for each in (y, changed)
+    )
+    np.testing.assert_allclose(before[:first], after[:first], rtol=1e-12)
+    assert not np.allclose(before[first : 5 * first], after[first : 5 * first])
