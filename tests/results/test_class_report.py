@@ -40,7 +40,7 @@ def binary():
 
 @pytest.fixture(scope="module")
 def multiclass():
-    return classified(LABELS, [0.25, 0.5, 0.75])
+    return classified(LABELS, [0.25, 0.5, 0.75], models="knn,logistic,poly")
 
 
 def held_out(run):
@@ -64,7 +64,7 @@ def test_the_curves_enclose_the_areas_that_the_run_reports(binary):
 
 
 def test_each_of_many_classes_has_its_curve(multiclass):
-    test, axes = held_out(multiclass), figures.roc(multiclass).axes[0]
+    test, axes = held_out(multiclass), figures.roc(multiclass, "knn").axes[0]
     for label, line, text in zip(LABELS, axes.lines, axes.get_legend().get_texts(), strict=False):
         expected = metrics.roc_auc_score(test["reference"] == label, test[f"knn:p_{label}"])
         assert area(line) == pytest.approx(expected)
@@ -72,7 +72,7 @@ def test_each_of_many_classes_has_its_curve(multiclass):
 
 
 def test_the_confusion_matrix_has_true_classes_down_and_predicted_across(multiclass):
-    test, axes = held_out(multiclass), figures.confusion_matrix(multiclass).axes[0]
+    test, axes = held_out(multiclass), figures.confusion_matrix(multiclass, "knn").axes[0]
     printed = np.zeros((4, 4))
     for text in axes.texts:
         printed[text.get_position()[::-1]] = int(text.get_text())
@@ -83,7 +83,7 @@ def test_the_confusion_matrix_has_true_classes_down_and_predicted_across(multicl
 
 
 def test_calibration_agrees_with_scikit_learn_and_scipy(multiclass):
-    test, curve = held_out(multiclass), figures.calibration(multiclass).axes[0]
+    test, curve = held_out(multiclass), figures.calibration(multiclass, "knn").axes[0]
     right, sureness = test["knn"] == test["reference"], test.filter(like="knn:p_").max(axis=1)
     frequency, probability = calibration_curve(right, sureness, n_bins=4)
     np.testing.assert_allclose(curve.lines[1].get_data(), [probability, frequency])
@@ -121,7 +121,7 @@ def test_the_whole_report_suits_classes_and_keeps_labels_as_text(multiclass):
         assert all(label in drawn for label in LABELS), name
     assert all(label in page.text("class-scores") for label in LABELS)
     assert b"<b>bold" not in files["report.html"]
-    assert not re.search("R²|RMSE|Regression|conformal|Residual", page.text())
+    assert not re.search("R²|RMSE|Regression|conformal|Residual|Equation", page.text())
 
 
 def test_very_many_classes_are_pooled_and_untested_ones_have_no_recall():

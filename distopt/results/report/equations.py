@@ -17,7 +17,7 @@ from distopt.results.sampling import sample
 from distopt.spaces.space import Params
 from distopt.tables import Preprocessor
 
-FAMILIES = ("poly", "ard", "linear")
+FAMILIES = {"regression": ("poly", "ard", "linear")}
 CHECKED_ROWS = 300
 TOLERANCE = 1e-4
 """The most that rounding may move a prediction, as a share of the predictions' spread."""
@@ -50,7 +50,8 @@ class Formula:
 
 def formulas(run: Run) -> dict[str, Formula | None]:
     """For each family that can have one; None where this run's model does not."""
-    return {family: _formula(run, family) for family in run.models if family in FAMILIES}
+    families = FAMILIES.get(run.task.name, ())
+    return {family: _formula(run, family) for family in run.models if family in families}
 
 
 def _formula(run: Run, family: str) -> Formula | None:

@@ -50,7 +50,7 @@ def _family_search(
     acted = (origins == "move") | ((trials["optimizer"] == "random") & (origins == "sampled"))
     presets = trials.loc[origins == "start", "params"].drop_duplicates().map(json.loads)
     return FamilySearch(
-        description=find_family(family, summary["settings"]["ensemble"]).description,
+        description=find_family(family, summary["settings"]["ensemble"], run.task.name).description,
         params=chosen,
         chosen_from=next(iter(origins[params == chosen]), "unknown"),
         ranges=search["space"],
