@@ -1,4 +1,7 @@
+import json
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +23,14 @@ def make_table(rows=240, seed=0):
     y = a * b + np.sin(3 * a) + (kind == "red") + 2 + rng.normal(0, 0.1, rows)
     b[rng.random(rows) < 0.03] = np.nan
     return pd.DataFrame({"a": a, "b": b, "kind": kind, "y": y})
+
+
+def make_classes(rows=240, seed=0, labels=("low", "mid", "top")):
+    """The same inputs, with a class for a target."""
+    table = make_table(rows, seed)
+    noisy = table["y"] + np.random.default_rng(seed).normal(0, 0.5, rows)
+    edges = np.linspace(4, 8.5, len(labels) + 1)[1:-1]
+    return table.assign(y=np.array(labels)[np.digitize(noisy, edges)])
 
 
 def quick_tune(data, **options):
@@ -47,3 +58,12 @@ def command(*arguments):
 
 def contents(folder):
     return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def python(code, *arguments):
+    """Runs the code in a new process, and returns the JSON that it prints."""
+    done = subprocess.run(
+        [sys.executable, "-c", code, *map(str, arguments)], capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)

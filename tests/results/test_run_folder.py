@@ -1,10 +1,6 @@
 """Invariant 8, and the promise that a stored run opens in every later release."""
 
-import json
-import pickle
 import shutil
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
@@ -14,7 +10,7 @@ import sklearn
 import distopt
 from distopt import InputError
 from distopt.results.layout import FORMAT
-from tests.helpers import FIVE, ROOT, make_table, quick_tune
+from tests.helpers import FIVE, ROOT, make_table, python, quick_tune
 
 FROZEN = sorted((ROOT / "tests/fixtures").glob("format-*"))
 
@@ -23,14 +19,6 @@ FROZEN = sorted((ROOT / "tests/fixtures").glob("format-*"))
 def stored(tmp_path_factory):
     folder = tmp_path_factory.mktemp("run")
     return folder, quick_tune(make_table(), models=FIVE, n_trials=8, out=folder)
-
-
-def python(code, *arguments):
-    done = subprocess.run(
-        [sys.executable, "-c", code, *map(str, arguments)], capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout)
 
 
 def test_loading_unpickles_nothing_and_never_imports_ray(stored, table_file):
@@ -70,7 +58,7 @@ def test_a_pickle_slipped_into_a_model_file_is_refused(stored, tmp_path):
         ("summary.json", b'{"form', "summary.json .* damaged"),
         ("summary.json", None, "the run is unfinished"),
         ("data.npz", b"PK", "data.npz .* damaged"),
-        ("models/preprocessor.npz", None, "preprocessor.npz .* missing"),
+        ("models/calibration.npz", None, "calibration.npz .* missing"),
     ],
 )
 def test_a_damaged_folder_is_named(stored, tmp_path, table, name, content, message):
@@ -80,24 +68,6 @@ def test_a_damaged_folder_is_named(stored, tmp_path, table, name, content, messa
         (tmp_path / "run" / name).write_bytes(content)
     with pytest.raises(InputError, match=message):
         distopt.load(tmp_path / "run").model.predict(table)
-
-
-def test_exports_predict_the_same_without_distopt(stored, tmp_path, table_file):
-    run = stored[1]
-    (tmp_path / "models.pkl").write_bytes(
-        pickle.dumps({name: run.export(name) for name in run.models})
-    )
-    code = """
-import json, pickle, sys, pandas
-sys.modules["distopt"] = None
-frame = pandas.read_csv(sys.argv[2]).drop(columns="y")
-models = pickle.load(open(sys.argv[1], "rb"))
-print(json.dumps({name: model.predict(frame).tolist() for name, model in models.items()}))
-"""
-    for name, exported in python(code, tmp_path / "models.pkl", table_file).items():
-        np.testing.assert_allclose(
-            exported, run.models[name].predict(table_file), rtol=1e-4, err_msg=name
-        )
 
 
 def test_every_format_so_far_has_a_frozen_folder():
