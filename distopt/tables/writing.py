@@ -1,6 +1,7 @@
 """Writes a table in the format that a file's name asks for. Text stays text in each."""
 
 import io
+import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import PurePath
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 _SHEET_ROWS = 1_048_575  # below the header
 _CELL_CHARACTERS = 32_767
+_PLAIN_OR_QUOTED = re.compile(rb'"([^",;\t\r\n]*)"(?!")|("(?:[^"]|"")*+")')
 
 
 def table_bytes(frame: "pd.DataFrame", file_name: str) -> bytes:
@@ -28,6 +30,11 @@ def check_writable(file_name: str) -> None:
         raise InputError(
             f"{file_name}: cannot write a table as {suffix}. Use .csv, .tsv, .xlsx or .parquet"
         )
+
+
+def _text_bytes(frame: "pd.DataFrame", delimiter: str = ",") -> bytes:
+    """With quotes only where they are needed, for cut and grep."""
+    return _PLAIN_OR_QUOTED.sub(rb"\1\2", csv_bytes(frame, delimiter))
 
 
 def _workbook_bytes(frame: "pd.DataFrame") -> bytes:
@@ -46,8 +53,8 @@ def _workbook_bytes(frame: "pd.DataFrame") -> bytes:
 
 
 _WRITERS: dict[str, Callable[["pd.DataFrame"], bytes]] = {
-    **dict.fromkeys(("", ".csv", ".txt"), csv_bytes),
-    ".tsv": partial(csv_bytes, delimiter="\t"),
+    **dict.fromkeys(("", ".csv", ".txt"), _text_bytes),
+    ".tsv": partial(_text_bytes, delimiter="\t"),
     ".xlsx": _workbook_bytes,
     ".parquet": lambda frame: frame.to_parquet(index=False),
 }

@@ -1,17 +1,23 @@
 """Formats and layouts: every way of saving a table gives the clean table's Dataset."""
 
+import bz2
 import csv
+import gzip
 import io
+import lzma
 import subprocess
 import sys
 import unicodedata
+import zipfile
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
 from distopt.errors import InputError
 from distopt.tables import ReadOptions, Roles, limits, load_dataset
+from distopt.tables.read.sources import read_table
 
 
 def text(frame, **options):
@@ -26,6 +32,28 @@ def with_line(frame, number, line):
 def binary(write, **options):
     buffer = io.BytesIO()
     write(buffer, **options)
+    return buffer.getvalue()
+
+
+def cells(frame):
+    return [list(frame), *frame.astype(object).where(frame.notna(), None).to_numpy().tolist()]
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook(write_only=True)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        sheet.sheet_state = "hidden" if name == "hidden" else "visible"
+        for row in rows:
+            sheet.append(list(row))
+    return binary(book.save)
+
+
+def zipped(files):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
     return buffer.getvalue()
 
 
@@ -52,7 +80,24 @@ RESAVINGS = {
     "dashes for units": lambda f: with_line(f, 2, ",,,-,-,-,-"),
     "blank rows": lambda f: with_line(f, 9, ",,,,,,\n\n  ") + "\n\n\n",
     "second header": lambda f: with_line(f, 9, "Autumn\n" + text(f).splitlines()[0]),
-    "totals": lambda f: text(f) + "Total,,,1,2,3,4\n",
+    "total under dates": lambda f: text(f) + f"Total,,,{f['count'].sum()},,,{f.price.sum()}\n",
+    "legend": lambda f: text(f) + "\nsite: where, roughly\nMade by logger 2,3\n",
+    "legend in a sheet": lambda f: workbook(A=[*cells(f), [], ["site", "where"], ["v", 2]]),
+    "second table": lambda f: text(f) + "\nSummary\nsite,visits\nBern,3\nChur,4\n",
+    "small table above": lambda f: "a,b,c,d,e,f,g\n2020-01-01,x,True,1,2,3,4\n\n" + text(f),
+    "metadata": lambda f: "Origin,Id,a,b,c,d,e,f\nlogger,17,-,x,1,2,3,r2\n" + text(f),
+    "long metadata": lambda f: "".join(f"key {i}: {i}\n" for i in range(300)) + text(f),
+    "percent comments": lambda f: "% Model,demo.mph\n% Nodes,40\n% " + text(f),
+    "two rows of units": lambda f: with_line(f, 2, "TS,,,n,C,m,$\n,,,Tot,Avg,Avg,Smp"),
+    "numbered columns": lambda f: workbook(A=[range(1, 8), *cells(f)]),
+    "notes sheet first": lambda f: workbook(A=[[name, "is"] for name in [*f] * 2], B=cells(f)),
+    "hidden sheet first": lambda f: workbook(hidden=cells(f[:20]), B=cells(f)),
+    "gzip": lambda f: gzip.compress(text(f).encode()),
+    "bzip2": lambda f: bz2.compress(text(f).encode()),
+    "xz": lambda f: lzma.compress(text(f).encode()),
+    "zip": lambda f: zipped({"README.txt": "x", "__MACOSX/._a.csv": "x", "d/a.csv": text(f)}),
+    "zipped workbook": lambda f: zipped({"a.xlsx": workbook(A=cells(f))}),
+    "json lines": lambda f: f.to_json(orient="records", lines=True, date_format="iso"),
     "blank columns": lambda f: "".join(f",{line},\n" for line in text(f).splitlines()),
     "padded names": lambda f: text(f.rename(columns=lambda name: f" {name.upper()} ")),
     "pandas index": lambda f: f.to_csv(),
@@ -69,14 +114,76 @@ RESAVINGS = {
 }
 
 
-@pytest.mark.parametrize("resave", RESAVINGS.values(), ids=RESAVINGS)
-def test_a_resaved_table_loads_and_encodes_like_the_frame(frame, save, resave):
-    path, clean = save(resave(frame)), load_dataset(frame)
+# Where a row that holds no inputs gets a prediction all the same.
+EXTRA_ROW = {
+    "dashes for units": 0,
+    "blank rows": 7,
+    "total under dates": 40,
+    "legend in a sheet": 40,
+}
+
+
+@pytest.mark.parametrize("saving", RESAVINGS)
+def test_a_resaved_table_loads_and_encodes_like_the_frame(frame, save, saving):
+    path, clean = save(RESAVINGS[saving](frame)), load_dataset(frame)
     loaded = load_dataset(path)
     np.testing.assert_array_equal(loaded.X, clean.X)
     assert loaded.digest() == clean.digest()
     assert loaded.rows.tolist() == list(range(1, 41))
-    np.testing.assert_array_equal(clean.schema.encode(path)[0], clean.X)
+    np.testing.assert_array_equal(loaded.schema.encode(frame)[0], clean.X)
+    if saving not in ("second table", "small table above"):
+        encoded = clean.schema.encode(path)[0]
+        np.testing.assert_array_equal(np.delete(encoded, EXTRA_ROW.get(saving, []), 0), clean.X)
+
+
+SOLVER_HEADERS = {
+    "% Nodes:   12\n% x     y     T (K) @ t=0": ["x", "y", "T (K) @ t=0"],
+    "x y T (K)": ["x", "y", "T (K)"],
+    '"report"\n"Time Step" "y etc.."\n("Time Step" "y" "T")': ["Time Step", "y", "T"],
+    "# rig\n#  inlet T   y    heat out\n#  (C)   (l/min)   (W)": ["inlet T", "y", "heat out"],
+    "#x y T\n#yr degC m/s": ["#x", "y", "T"],
+}
+
+
+@pytest.mark.parametrize("header", SOLVER_HEADERS)
+def test_names_between_spaces(save, header):
+    values = np.random.default_rng(0).normal(size=(12, 3))
+    rows = ["   ".join(map(repr, row)) for row in values.tolist()]
+    dataset = load_dataset(save("\n".join([header, *rows])))
+    assert [*dataset.schema.inputs, dataset.schema.target] == SOLVER_HEADERS[header]
+    np.testing.assert_array_equal(dataset.y, values[:, 2])
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        [["Inlet", None, "Outlet", None, "Result"], ["T", "flow", "T", "flow", "heat"]],
+        [["Inlet", None, "Outlet", None, "heat"], ["T", "flow", "T", "flow", None]],
+    ],
+)
+def test_a_merged_header_tells_equal_names_apart(save, header):
+    rows = np.random.default_rng(0).normal(size=(12, 5)).tolist()
+    schema = load_dataset(save(workbook(A=header + rows))).schema
+    assert schema.inputs == ["Inlet T", "Inlet flow", "Outlet T", "Outlet flow"]
+    assert schema.target == "heat"
+
+
+def test_arff(save):
+    head = "% A comment\n@RELATION r\n@attribute 'dry mass' real\n@attribute lot {a,'b c'}\n"
+    rows = [f"{i * i % 7}.5,{'a' if i % 2 else repr('b c')},{i / 4}" for i in range(11)]
+    dataset = load_dataset(save("\n".join([head + "@attribute y real", "@data", *rows, "?,?,9"])))
+    assert dataset.schema.inputs == ["dry mass", "lot"]
+    assert dataset.schema.features[1].levels == ("a", "b c")
+    np.testing.assert_array_equal(dataset.X[[2, -1]], [[4.5, 1], [np.nan, np.nan]])
+
+
+@pytest.mark.parametrize("name", [None, "day"])
+def test_an_index_of_times_is_the_first_column(frame, save, name):
+    indexed = frame.set_index("day").rename_axis(name)
+    for source in (indexed, indexed.to_period("D"), save(binary(indexed.to_parquet))):
+        table = read_table(source, ReadOptions())
+        assert table.names[0] == (name or "")
+        assert table.columns[0].to_pylist() == frame["day"].tolist()
 
 
 @pytest.mark.parametrize("separator", [",", " "])
@@ -109,9 +216,10 @@ def test_numbers_as_column_names(save, names):
     assert load_dataset(save(frame)).digest() == load_dataset(frame).digest()
 
 
-def test_symbols_do_not_make_utf8_look_like_another_encoding(frame, save):
-    name = "26 ℃ ± 2 µm № 温度 ✅"
-    assert load_dataset(save(frame.rename(columns={"price": name}))).schema.target == name
+@pytest.mark.parametrize("name", ["26 ℃ ± 2 µm № 温度 ✅", "Al₂O₃", "ΔP"])
+def test_valid_utf8_is_taken_as_utf8(frame, save, name):
+    frame = frame[["count", "price"]].rename(columns={"price": name})
+    assert load_dataset(save(frame)).schema.target == name
 
 
 def test_padding_with_nul_does_not_stop_the_sniffer(frame, save):
@@ -121,9 +229,8 @@ def test_padding_with_nul_does_not_stop_the_sniffer(frame, save):
 
 def test_a_named_encoding(frame, save):
     data = text(frame[["count", "price"]].rename(columns={"price": "цена"})).encode("cp1251")
-    assert "--encoding" in " ".join(load_dataset(save(data)).notes)
     assert load_dataset(save(data), options=ReadOptions(encoding="cp1251")).schema.target == "цена"
-    for wrong in ("utf-8", "klingon"):
+    for wrong in (None, "utf-8", "klingon"):
         with pytest.raises(InputError, match="--encoding"):
             load_dataset(save(data), options=ReadOptions(encoding=wrong))
 
@@ -135,6 +242,7 @@ def test_sheets(frame, tmp_path):
         frame.to_excel(book, sheet_name="All", index=False)
         frame[:15].to_excel(book, sheet_name="Some", index=False)
     assert len(load_dataset(path).y) == 40
+    assert load_dataset(path).schema.reading.other_sheets == ["Cover", "Some"]
     assert len(load_dataset(path, options=ReadOptions(sheet="some")).y) == 15
     assert len(load_dataset(path, options=ReadOptions(sheet="3")).y) == 15
     with pytest.raises(InputError, match="'Cover', 'All', 'Some'"):
@@ -156,9 +264,16 @@ BROKEN = {
     "line 41: .*quotation mark": lambda f: with_line(f, 41, '2023-01-01,Bern,1,2,3,4,"5'),
     "2 columns named 'gap'": lambda f: text(f.rename(columns={"count": "gap"})),
     "column 4 has values but no name": lambda f: text(f.rename(columns={"count": ""})),
-    "as a workbook": lambda f: binary(f.to_excel)[:500],
+    "damaged or locked archive or workbook": lambda f: binary(f.to_excel)[:500],
+    "damaged or locked archive": lambda f: gzip.compress(text(f).encode())[:200],
+    "as a workbook": lambda f: zipped({"[Content_Types].xml": ""}),
+    "one table, not 'a.csv', 'b.csv'": lambda f: zipped({"a.csv": text(f), "b.csv": text(f)}),
+    "line 2: JSON Lines": lambda f: '{"a": 1}\n[2]\n',
+    "as ARFF": lambda f: "@relation r\n@attribute a real\n@data\nx\n",
+    "line 43: a second table": lambda f: text(f) + "\n" + text(f[f.columns[::-1]]),
+    "line 1 holds data .'p', 'x'": lambda f: "p,x\ne,y\n" * 3 + "p,y\ne,x\n" * 3,
     "as Parquet": lambda f: binary(f.to_parquet)[:500],
-    "not a workbook, Parquet or text": lambda f: np.random.default_rng(0).bytes(2000),
+    "not a workbook, Parquet, or text": lambda f: np.random.default_rng(0).bytes(2000),
     "10,001 columns; the limit": lambda f: "a," * 10_000 + "a\n",
 }
 
@@ -175,14 +290,22 @@ def test_a_missing_file(tmp_path):
 
 
 @pytest.mark.parametrize("limit", ["MAX_FILE_BYTES", "MAX_ROWS", "MAX_CELLS", "MAX_LEVELS"])
-@pytest.mark.parametrize("saving", ["clean", "xlsx", "parquet"])
+@pytest.mark.parametrize("saving", ["clean", "xlsx", "parquet", "json lines"])
 def test_limits(frame, save, monkeypatch, limit, saving):
     monkeypatch.setattr(limits, limit, 2)
     with pytest.raises(InputError, match="the limit is 2"):
         load_dataset(save(RESAVINGS[saving](frame)))
 
 
+@pytest.mark.parametrize("saving", ["gzip", "bzip2", "xz", "zip"])
+def test_the_size_limit_applies_to_what_is_unpacked(frame, save, monkeypatch, saving):
+    packed = RESAVINGS[saving](pd.concat([frame] * 20))
+    monkeypatch.setattr(limits, "MAX_FILE_BYTES", 2 * len(packed))
+    with pytest.raises(InputError, match=r"unpacked.* bytes; the limit"):
+        load_dataset(save(packed))
+
+
 def test_importing_loads_no_heavy_library():
-    heavy = {"sklearn", "scipy", "pandas", "clevercsv", "python_calamine", "ray"}
+    heavy = {"sklearn", "scipy", "pandas", "clevercsv", "bs4", "python_calamine", "ray"}
     code = f"import sys, distopt.tables; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -47,3 +47,8 @@ def test_what_a_sheet_would_cut_off_is_refused(monkeypatch, limit):
     monkeypatch.setattr(writing, limit, 5)
     with pytest.raises(InputError, match="a sheet holds"):
         table_bytes(FRAME, "out.xlsx")
+
+
+def test_text_is_quoted_only_where_it_must_be():
+    frame = pd.DataFrame({"label": ["yes", '"a', "b,c"], "caution": ["", "x", 'x"']})
+    assert table_bytes(frame, "a.csv") == b'label,caution\nyes,\n"""a",x\n"b,c","x"""\n'

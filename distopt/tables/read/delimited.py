@@ -7,132 +7,100 @@ import itertools
 import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
-from functools import reduce
+from statistics import mode
 
-import charset_normalizer
 import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
+from distopt.arrays import Ints
 from distopt.errors import InputError
 from distopt.tables import limits
 from distopt.tables.columns.marks import AMONG_NUMBERS, AMONG_WORDS
-from distopt.tables.columns.numbers import decimal_mark
-from distopt.tables.options import ReadOptions
-from distopt.tables.read.layout import (
-    SAMPLE_ROWS,
-    Layout,
-    Row,
-    assemble,
-    find_layout,
-    gather,
-    has_content,
-)
+from distopt.tables.read.body import assemble, gather, has_content
+from distopt.tables.read.layout import COMMENT, SAMPLE_ROWS, Layout, Row, find_layout
+from distopt.tables.read.reading import Reading, ReadRequest
 from distopt.tables.read.table import Table, folded
 
-# Given every code page, a detector takes the few letters in a table of numbers for Chinese.
-_USUAL_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
-_DETECTED_BYTES = 16 << 20
 _SAMPLE_CHARACTERS = 2_000_000
 _SNIFFED_LINES = 20
 _BLOCK_BYTES = 4 << 20
+_GARBLED = re.compile(r"[^\0-\x7f\xa0\u2013\u2014]{4}")  # no Western word has such a run
 _QUOTED_OR_NUL = re.compile('"[^"]*"?|\0')
 _ALIGNED_NUMBERS = r"\d  +[-+.\d]"
 _SPACED_NUMBERS = r"^(-?\d+(,\d+)?([eE][-+]?\d+)? +)+-?\d+(,\d+)?([eE][-+]?\d+)?$"
+# A cell between spaces: one word, words with single spaces, or a word with its (unit).
+_SPACED_CELLS = [
+    re.compile(rf'"((?:[^"]|"")*)"|({cell})')
+    for cell in (r"\S+", r"\S+(?: \S+)*", r"\S+(?: [(\[][^)\]]*[)\]])?")
+]
 # Longer whole numbers are identifiers, which a float would round.
 _SHORT_NUMBER = re.compile(r"[+-]?\d{0,15}([.,]\d*)?([eE][+-]?\d+)?")
 
 
-def read_delimited(source: str, data: bytes, options: ReadOptions, known: Collection[str]) -> Table:
-    encoding = options.encoding or _detect_encoding(source, data)
-    try:
-        table = _read(source, data, replace(options, encoding=encoding), known)
-    except UnicodeError:
-        raise InputError(f"{source} is not {encoding} text. Give the right --encoding") from None
-    if options.encoding or encoding.startswith("utf"):
-        return table
-    return table.noting(f"Took the text as {encoding}; if letters look wrong, give --encoding.")
+def decoded(request: ReadRequest, data: bytes) -> tuple[bytes, list[str]]:
+    """The text as UTF-8, and a note if its encoding was assumed."""
+    from bs4 import UnicodeDammit
 
-
-def _detect_encoding(source: str, data: bytes) -> str:
-    end = data.find(b"\n", _DETECTED_BYTES)  # the detector copies all that it is given
-    match = charset_normalizer.from_bytes(
-        data if end < 0 else data[:end],
-        cp_isolation=_USUAL_ENCODINGS,
-        threshold=1,
-        preemptive_behaviour=False,
-    ).best()
-    if match is None:
+    given, trained = request.options.encoding, request.trained.encoding
+    order = [name for name in (given, "utf-8", trained, "cp1252", "latin-1") if name]
+    found = UnicodeDammit(data, user_encodings=order)  # a byte-order mark comes before these
+    text, encoding = found.unicode_markup or "", str(found.original_encoding)
+    if given and len(found.tried_encodings) > 1:
+        raise InputError(f"{request.source} is not {given} text. Give the right --encoding")
+    assumed = encoding in order[-2:] and encoding not in (given, trained)
+    if "\0" in text[:4] or (assumed and _GARBLED.search(text)):
         raise InputError(
-            f"{source} is not a workbook, Parquet or text in a usual encoding. "
-            "If it is text, give its --encoding"
+            f"{request.source} is not a workbook, Parquet, or text in UTF-8 or Windows-1252. "
+            "If it is text, give its --encoding, such as cp1251, cp949, gbk or utf-16-le"
         )
-    return match.encoding
+    notes = [f"Took the text as {encoding}; if letters look wrong, give --encoding."] * assumed
+    return found.detector.markup if encoding == "utf-8" else text.encode(), notes
 
 
-def _read(source: str, data: bytes, options: ReadOptions, known: Collection[str]) -> Table:
-    start = list(_first_lines(_lines(data, options)))
-    separator = _find_separator(start, known)
-    sample = list(_rows(source, start, separator, strict=False))
-    layout = find_layout(source, "line", sample, options, known)
-    text = _without_trailing_breaks(data)
-    line_count = 1 + (data.count(b"\n", 0, len(text)) or data.count(b"\r", 0, len(text)))
-    row_count = line_count - layout.last_header_line
-    limits.check_shape(source, row_count, len(layout.names))
-
-    if options.decimal is None:
-        usual = None if separator == ";" else "."
-        options = replace(options, decimal=decimal_mark(itertools.chain(*layout.typical), usual))
-    if _suits_arrow(data, separator):
-        columns = _read_regular(text, separator, layout, options)
-        if columns and len(columns[0]) == row_count:
-            lines = np.arange(layout.last_header_line, line_count) + 1
-            return assemble(layout, columns, lines, options)
-    return gather(layout, _rows(source, _lines(data, options), separator, strict=True), options)
-
-
-def _suits_arrow(data: bytes, separator: str) -> bool:
-    """Arrow is far faster than `csv`, but cannot skip padding, and its lines must be countable."""
-    is_utf16_or_32 = b"\0" in data[:1000]
-    has_padded_quotes = b'"' in data and f'{separator} "'.encode() in data
-    return separator != " " and not is_utf16_or_32 and not has_padded_quotes
-
-
-def _without_trailing_breaks(data: bytes) -> memoryview:
+def read_delimited(request: ReadRequest, data: bytes) -> Table:
+    start = list(itertools.islice(_lines(data[:_SAMPLE_CHARACTERS]), SAMPLE_ROWS))
+    delimiter = _find_delimiter(request, start)
+    encoding = request.options.encoding or request.trained.encoding
+    sample = list(_rows(request.source, start, delimiter, _usual_width(start)))
+    layout = find_layout(request, Reading("text", encoding, delimiter), sample)
     tail = data[-1000:]
-    return memoryview(data)[: len(data) - len(tail) + len(tail.rstrip(b"\r\n"))]
+    size = len(data) - len(tail) + len(tail.rstrip(b"\r\n"))
+    line_count = 1 + (data.count(b"\n", 0, size) or data.count(b"\r", 0, size))
+    lines = np.arange(layout.last_header_line, line_count) + 1
+    limits.check_shape(request.source, len(lines), len(layout.table.names))
+
+    # Arrow is far faster than `csv`, but cannot skip padding, or tell an empty line from ,,
+    padded = delimiter == " " or (b'"' in data and f'{delimiter} "'.encode() in data)
+    text = memoryview(data)[:size]
+    if not padded and not (request.every_row and re.search(rb"\n\r?\n|\r\r", text)):
+        table = _read_regular(text, layout, lines)
+        if table is not None:
+            return table
+    body = itertools.islice(_lines(data[:size]), layout.last_header_line, None)
+    width, skipped = len(layout.table.names), layout.last_header_line
+    return gather(layout, _rows(request.source, body, delimiter, width, skipped, strict=True))
 
 
-def _lines(data: bytes, options: ReadOptions) -> Iterator[str]:
-    try:
-        text = io.TextIOWrapper(io.BytesIO(data), options.encoding)
-    except LookupError:
-        raise InputError(f"--encoding {options.encoding!r} is not a text encoding") from None
-    yield text.readline(_SAMPLE_CHARACTERS).removeprefix("\ufeff")
-    yield from iter(lambda: text.readline(_SAMPLE_CHARACTERS), "")
+def _lines(data: bytes) -> Iterable[str]:
+    return io.TextIOWrapper(io.BytesIO(data), "utf-8", errors="replace")
 
 
-def _first_lines(lines: Iterator[str]) -> Iterator[str]:
-    size = 0
-    for line in itertools.islice(lines, SAMPLE_ROWS):
-        yield line
-        size += len(line)
-        if size >= _SAMPLE_CHARACTERS:
-            return
-
-
-def _find_separator(start: list[str], known: Collection[str]) -> str:
+def _find_delimiter(request: ReadRequest, start: list[str]) -> str:
+    if not start:
+        return ","
     if declared := re.fullmatch(r"sep=(.)\n", start[0]):  # Excel's convention
         return declared[1]
-    heading = folded(start[0].strip('"\n'))
-    if (
-        heading
-        and list(map(folded, known)) == [heading]
-        and not any(heading in folded(line) for line in start[1:])
-    ):
+    trained, heading = request.trained, folded(start[0].strip('"\n'))
+    if trained.delimiter:
+        for _, cells in _rows(request.source, start, trained.delimiter, len(trained.names)):
+            cells = [cell.strip() for cell in cells]
+            if [cells] == trained.header_rows[:1]:
+                return trained.delimiter
+    known = list(map(folded, request.known))
+    if heading and known == [heading] and not any(heading in folded(line) for line in start[1:]):
         return "\t"  # a single column, whose commas and spaces separate nothing
-    last = [line for line in start if line.strip()][-_SNIFFED_LINES:]
-    lines = [_QUOTED_OR_NUL.sub("x", line[:1000].strip(" \n")) for line in last]
+    lines = [_QUOTED_OR_NUL.sub("x", line[:1000].strip(" \n")) for line in _middle(start)]
 
     def is_usual(pattern: str) -> bool:
         return 2 * sum(bool(re.search(pattern, line)) for line in lines) > len(lines)
@@ -143,6 +111,8 @@ def _find_separator(start: list[str], known: Collection[str]) -> str:
         return " " if is_usual(_ALIGNED_NUMBERS) else "\t"
     if is_usual(_SPACED_NUMBERS if candidates else " "):
         return " "
+    if len(candidates) > 1 and not trained.header and trained.delimiter in candidates:
+        return str(trained.delimiter)
     if len(candidates) > 1:
         import clevercsv  # takes longer to import than a plain file takes to read
 
@@ -152,14 +122,35 @@ def _find_separator(start: list[str], known: Collection[str]) -> str:
     return candidates[0] if candidates else ","
 
 
-def _rows(source: str, lines: Iterable[str], separator: str, strict: bool) -> Iterator[Row]:
-    if separator == " ":
-        lines = (line.strip().replace("\t", " ") for line in lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
-    last = 0
+def _middle(start: list[str]) -> list[str]:
+    """Lines that are likely the table's own: past any titles, and before any legend."""
+    lines = [line for line in start if line.strip() and not COMMENT.match(line)] or start
+    last = max((place for place, line in enumerate(lines) if re.search(r"\d", line)), default=99)
+    return lines[: last + 1][-_SNIFFED_LINES:]
+
+
+def _usual_width(start: list[str]) -> int:
+    return mode([len(_split_at_spaces(line, 0)) for line in _middle(start)[::-1]] or [0])
+
+
+def _rows(
+    source: str,
+    lines: Iterable[str],
+    delimiter: str,
+    width: int,
+    skipped: int = 0,
+    strict: bool = False,
+) -> Iterator[Row]:
+    if delimiter == " ":
+        yield from map(
+            Row, itertools.count(skipped + 1), (_split_at_spaces(s, width) for s in lines)
+        )
+        return
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+    last = skipped
     try:
         for cells in reader:
-            last = reader.line_num
+            last = skipped + reader.line_num
             yield Row(last, cells)
     except csv.Error as error:
         raise InputError(
@@ -167,43 +158,66 @@ def _rows(source: str, lines: Iterable[str], separator: str, strict: bool) -> It
         ) from None
 
 
-def _read_regular(
-    text: memoryview, separator: str, layout: Layout, options: ReadOptions
-) -> list[pa.ChunkedArray] | None:
-    """The columns, with plain numbers already parsed if they can be. None if rows are ragged."""
-    names = [str(place) for place in range(len(layout.names))]
+def _split_at_spaces(line: str, width: int) -> list[str]:
+    """Names have spaces too, so this takes the first way of splitting that fits the table."""
+    words = line.split()
+    if len(words) == width and '"' not in line and not COMMENT.match(line):
+        return words
+    line = re.sub(r'^\((".*")\)$', r"\1", line.strip())
+    sign = comment[0] if (comment := COMMENT.match(line)) else ""
+    splits = [
+        [quoted.replace('""', '"') or plain for quoted, plain in cell.findall(line, len(sign))]
+        for cell in _SPACED_CELLS
+    ]
+    cells = next((cells for cells in splits if len(cells) == width), splits[0])
+    if sign and len(cells) != width:
+        return [sign.strip(), *cells]
+    return [sign + cell for cell in cells[:1]] + cells[1:]
+
+
+def _read_regular(text: memoryview, layout: Layout, lines: Ints) -> Table | None:
+    """The table, with plain numbers already parsed if they can be. None if rows are ragged."""
+    options, names = layout.table.options, layout.table.names
+    places = [str(place) for place in range(len(names))]
     gaps = AMONG_WORDS | AMONG_NUMBERS | set(options.missing)
 
-    def read(numeric: Collection[str]) -> list[pa.ChunkedArray]:
+    def read(numeric: Collection[str] = (), only: Collection[str] = ()) -> list[pa.ChunkedArray]:
         table = arrow_csv.read_csv(
             pa.BufferReader(text),
             arrow_csv.ReadOptions(
-                column_names=names,
+                column_names=places,
                 skip_rows=layout.last_header_line,
-                encoding=options.encoding,
                 block_size=_BLOCK_BYTES,
                 use_threads=False,
             ),
-            arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
+            arrow_csv.ParseOptions(
+                delimiter=layout.table.reading.delimiter, ignore_empty_lines=False
+            ),
             arrow_csv.ConvertOptions(
-                column_types={n: pa.float64() if n in numeric else pa.string() for n in names},
+                column_types={n: pa.float64() if n in numeric else pa.string() for n in places},
                 null_values=list(gaps),
                 decimal_point=options.decimal or ".",
+                include_columns=only,
             ),
         )
+        if len(table) != len(lines):
+            raise pa.ArrowInvalid("a cell spans lines, so the rows cannot be numbered")
         return list(table.columns)
 
+    def reread(name: str, wanted: Ints) -> pa.ChunkedArray:
+        return read(only=[places[names.index(name)]])[0].take(wanted - layout.last_header_line - 1)
+
     numeric = {
-        name
-        for name, cells in zip(names, zip(*layout.typical, strict=False), strict=False)
+        place
+        for place, cells in zip(places, zip(*layout.pattern.typical, strict=False), strict=False)
         if (present := set(cells) - gaps) and all(map(_SHORT_NUMBER.fullmatch, present))
     }
     if numeric and options.decimal:
         with contextlib.suppress(pa.ArrowInvalid):
             columns = read(numeric)
             # Only as text can a blank row be told from a row of NA.
-            if reduce(np.logical_or, map(has_content, columns)).all():
-                return columns
+            if layout.every_row or np.any([has_content(c) for c in columns], axis=0).all():
+                return replace(assemble(layout, columns, lines, {}), reread=reread)
     with contextlib.suppress(pa.ArrowInvalid):
-        return read(numeric=())
+        return assemble(layout, read(), lines, {})
     return None

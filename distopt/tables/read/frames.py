@@ -1,7 +1,9 @@
-"""Reads sources whose columns already have types: DataFrames and Parquet files."""
+"""Reads sources whose columns already have types: DataFrames, Parquet, JSON Lines and ARFF."""
 
 import contextlib
+import io
 import itertools
+import json
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -10,8 +12,9 @@ import pyarrow as pa
 
 from distopt.errors import InputError
 from distopt.tables import limits
-from distopt.tables.columns.numbers import decimal_mark
-from distopt.tables.options import ReadOptions
+from distopt.tables.read.layout import start_table
+from distopt.tables.read.reading import Reading, ReadRequest
+from distopt.tables.read.summaries import without_summaries
 from distopt.tables.read.table import Table
 
 if TYPE_CHECKING:
@@ -26,9 +29,8 @@ _KEPT_TYPES = (
 )
 
 
-def read_frame(frame: "pd.DataFrame", options: ReadOptions) -> Table:
-    source = "the table"
-    limits.check_shape(source, *frame.shape)
+def read_frame(request: ReadRequest, frame: "pd.DataFrame") -> Table:
+    limits.check_shape(request.source, *frame.shape)
     columns = [arrow_column(series) for _, series in frame.items()]
     # pandas makes up these names for the empty columns that trailing separators leave.
     named = [
@@ -36,12 +38,16 @@ def read_frame(frame: "pd.DataFrame", options: ReadOptions) -> Table:
         for name, column in zip(frame.columns, columns, strict=True)
         if not (str(name).startswith("Unnamed: ") and column.null_count == len(frame))
     ]
-    return _table(source, named, len(frame), options)
+    if frame.index.dtype.name.startswith(("datetime", "period")) and frame.index.name not in frame:
+        times = frame.index.to_timestamp() if hasattr(frame.index, "to_timestamp") else frame.index
+        named.insert(0, (str(times.name or ""), arrow_column(times.to_series())))
+    return _table(request, named, len(frame))
 
 
-def read_parquet(source: str, data: bytes, options: ReadOptions) -> Table:
+def read_parquet(request: ReadRequest, data: bytes) -> Table:
     from pyarrow import parquet
 
+    source = request.source
     try:
         file = parquet.ParquetFile(pa.BufferReader(data))
         limits.check_shape(source, file.metadata.num_rows, len(file.schema_arrow))
@@ -50,11 +56,41 @@ def read_parquet(source: str, data: bytes, options: ReadOptions) -> Table:
         raise InputError(f"{source} cannot be read as Parquet: {error}") from None
     # pandas stores its index last, where it would be taken for the target.
     index = (stored.schema.pandas_metadata or {}).get("index_columns", [])
-    pairs = zip(stored.column_names, stored.columns, strict=True)
-    named = [(name, _simplified(c)) for name, c in pairs if not name.startswith("__index_level_")]
-    return _table(
-        source, sorted(named, key=lambda pair: pair[0] not in index), len(stored), options
-    )
+    pairs = zip(stored.column_names, map(_simplified, stored.columns), strict=True)
+    named = [
+        ("" if name.startswith("__index_level_") else name, column)
+        for name, column in sorted(pairs, key=lambda pair: pair[0] not in index)
+        if not name.startswith("__index_level_") or pa.types.is_timestamp(column.type)
+    ]
+    return _table(request, named, len(stored))
+
+
+def read_json_lines(request: ReadRequest, data: bytes) -> Table:
+    import pandas as pd
+
+    records, names = [], set()
+    for number, line in enumerate(io.BytesIO(data), 1):
+        if line.strip():
+            try:
+                records.append(json.loads(line))
+                names.update(records[-1].keys())
+            except (ValueError, AttributeError, RecursionError):
+                raise InputError(
+                    f"{request.source}, line {number}: JSON Lines has one whole object on each line"
+                ) from None
+            limits.check_shape(request.source, len(records), len(names))
+    return read_frame(request, pd.json_normalize(records))
+
+
+def read_arff(request: ReadRequest, data: bytes) -> Table:
+    import pandas as pd
+    from scipy.io import arff
+
+    try:
+        records, _ = arff.loadarff(io.StringIO(data.decode(), newline=None))
+    except (OSError, ValueError, IndexError, NotImplementedError, StopIteration) as error:
+        raise InputError(f"{request.source} cannot be read as ARFF: {error}") from None
+    return read_frame(request, pd.DataFrame(records))
 
 
 def arrow_column(series: "pd.Series") -> pa.ChunkedArray:
@@ -70,14 +106,12 @@ def arrow_column(series: "pd.Series") -> pa.ChunkedArray:
     )
 
 
-def _table(
-    source: str, named: list[tuple[str, pa.ChunkedArray]], rows: int, options: ReadOptions
-) -> Table:
+def _table(request: ReadRequest, named: list[tuple[str, pa.ChunkedArray]], rows: int) -> Table:
     names, columns = [name.strip() for name, _ in named], [column for _, column in named]
-    if options.decimal is None:
-        words = (c[:_SAMPLE_ROWS].drop_null().to_pylist() for c in columns if c.type == pa.string())
-        options = replace(options, decimal=decimal_mark(itertools.chain(*words)))
-    return Table(source, names, columns, np.arange(rows) + 1, options)
+    words = (c[:_SAMPLE_ROWS].drop_null().to_pylist() for c in columns if c.type == pa.string())
+    table = start_table(request, Reading("typed", names=names), itertools.chain(*words))
+    table = replace(table, columns=columns, lines=np.arange(rows) + 1)
+    return table if request.every_row else without_summaries(table)
 
 
 def _simplified(column: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -1,276 +1,318 @@
-"""Finds the table in a sheet or a text file, among titles, units, blank rows and totals."""
+"""Finds the main block of like rows at the top of a sheet or a text file, and its names."""
 
 import itertools
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from statistics import median_low
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from distopt.arrays import Bools
 from distopt.errors import InputError
 from distopt.tables import limits
 from distopt.tables.columns.dates import looks_like_date
 from distopt.tables.columns.marks import is_missing
-from distopt.tables.columns.numbers import looks_numeric
-from distopt.tables.options import ReadOptions
+from distopt.tables.columns.numbers import decimal_mark, looks_numeric
+from distopt.tables.read.reading import Reading, ReadRequest
 from distopt.tables.read.table import Table, folded
-from distopt.tables.wording import counted, listed, quoted
+from distopt.tables.wording import counted, listed
 
-SAMPLE_ROWS = 200
-_TYPICAL_ROWS = 12
-_BATCH_CELLS = 100_000
-_SUMMARY = re.compile(r"(grand )?totals?:?|(sum|mean|average):?", re.IGNORECASE)
+SAMPLE_ROWS = 500
+COMMENT = re.compile(r"(?:[#%!]+|//)(?: +|$)")
+_TYPICAL_ROWS = 30
+_UNIT = re.compile(r"[(\[].*[)\]]$|[^\s(\[]*[/°]|[-%]$")
 
 
 class Row(NamedTuple):
     line: int
     cells: list[str]
 
+    @property
+    def filled(self) -> list[str]:
+        return [cell for cell in self.cells if cell]
+
+    @property
+    def is_comment(self) -> bool:
+        return COMMENT.match(" ".join(self.cells[:2])) is not None
+
+    def trimmed(self) -> "Row":
+        return Row(self.line, [cell.strip() for cell in self.cells])
+
+
+@dataclass(frozen=True)
+class RowPattern:
+    """What the table's rows are like, from a few of them."""
+
+    typical: list[list[str]]
+    missing: Collection[str]
+
+    @cached_property
+    def width(self) -> int:
+        return max(map(len, self.typical))
+
+    @cached_property
+    def filled(self) -> int:
+        return median_low(sum(map(bool, cells)) for cells in self.typical)
+
+    @cached_property
+    def used(self) -> list[int]:
+        columns = itertools.zip_longest(*self.typical)
+        return [place for place, cells in enumerate(columns) if any(cells)]
+
+    @cached_property
+    def numeric(self) -> list[int]:
+        """The columns that hold numbers or dates."""
+        columns = enumerate(itertools.zip_longest(*self.typical, fillvalue=""))
+        return [i for i, cells in columns if sum(map(is_quantity, cells)) > len(self._words(cells))]
+
+    def misplaced(self, row: Row) -> list[str]:
+        """The words that a row has where the table has numbers."""
+        return self._words(pick(row.cells, self.numeric))
+
+    def fits(self, row: Row) -> bool:
+        if row.is_comment or 2 * len(row.filled) < self.filled or self.misplaced(row):
+            return False
+        return any(map(is_quantity, pick(row.cells, self.numeric)))
+
+    def _words(self, cells: Iterable[str]) -> list[str]:
+        return [cell for cell in cells if not (is_missing(cell, self.missing) or is_quantity(cell))]
+
 
 @dataclass(frozen=True)
 class Layout:
     """What the top of a file says about the rest."""
 
-    source: str
-    line_word: str
-    names: list[str]
+    table: Table  # as yet without rows
+    pattern: RowPattern
     last_header_line: int
-    typical: list[list[str]]  # a few data rows, trimmed
-    notes: tuple[str, ...]
+    every_row: bool
 
 
-def find_layout(
-    source: str, line_word: str, sample: list[Row], options: ReadOptions, known: Collection[str]
-) -> Layout:
-    """Finds the header in a file's first rows. `known` are column names that the caller expects."""
-    rows = [row for row in sample if "".join(row.cells).strip()]
-    if not rows:
-        raise InputError(f"{source} is empty")
-    limits.check_shape(source, 0, max(len(row.cells) for row in rows))
-    typical = [_trimmed(row) for row in rows[len(rows) // 2 :][-_TYPICAL_ROWS:]]
-    numeric = _numeric_columns(typical, options)
-
-    def is_data(row: Row) -> bool:
-        cells = _pick(_trimmed(row), numeric)
-        present = [cell for cell in cells if not is_missing(cell, options.missing)]
-        return (
-            bool(present) and all(map(_is_quantity, present)) and _filled(row) >= len(numeric) / 2
-        )
-
-    top = list(itertools.takewhile(lambda row: not is_data(row), rows))
-    header = _named_header(rows[: len(top) + 1], known) or _likeliest_header(top, typical)
-    if header is None:
-        header = rows[min(len(top), len(rows) - 1)]
-        if not _counts_up(header):
-            raise InputError(
-                f"{source} has no header: {line_word} {header.line} holds data "
-                f"({listed(_trimmed(header), most=4)}). Add a {line_word} of column names above it"
-            )
-
-    notes, end, place = [], header.line, rows.index(header)
-    if place:
-        notes.append(f"Skipped {counted(place, line_word)} above the header.")
-    below = rows[place + 1 :]
-    if len(below) > 1 and _is_units(below[0], numeric, typical, options):
-        end = below[0].line
-        units = [cell for cell in _trimmed(below[0]) if cell]
-        notes.append(f"Skipped {line_word} {end} as units: {listed(units, most=4)}.")
-    names = _as_names(header, width=max(map(len, typical)))
-    numbered = [row.cells[0] for row in below[:2]] == ["1", "2"]
-    if numbered and all(len(cells) == len(names) + 1 and cells[-1] for cells in typical):
-        names = ["", *names]  # R's write.table gives its row numbers no header cell
-    return Layout(source, line_word, names, end, typical, tuple(notes))
-
-
-def gather(layout: Layout, rows: Iterable[Row], options: ReadOptions) -> Table:
-    """The rows below the header, as columns of text."""
-    width = len(layout.names)
-    body = (row for row in rows if row.line > layout.last_header_line)
-    chunks: list[list[pa.Array]] = [[] for _ in range(width)]
-    lines: list[int] = []
-    while batch := list(itertools.islice(body, _BATCH_CELLS // width)):
-        cells = [row.cells if len(row.cells) == width else _fitted(row, layout) for row in batch]
-        for column, words in zip(chunks, zip(*cells, strict=True), strict=True):
-            column.append(pa.array(words, pa.string()))
-        lines += (row.line for row in batch)
-        limits.check_shape(layout.source, len(lines), width)
-    columns = [pa.chunked_array(column, pa.string()) for column in chunks]
-    return assemble(layout, columns, np.array(lines, dtype=int), options)
-
-
-def assemble(
-    layout: Layout, columns: list[pa.ChunkedArray], lines: np.ndarray, options: ReadOptions
-) -> Table:
-    """A table of these columns, without the rows that are not data."""
-    table = Table(
-        layout.source, layout.names, columns, lines, options, layout.line_word, layout.notes
-    )
-    filled = [has_content(column) for column in columns]
-    used = [place for place, name in enumerate(layout.names) if name or filled[place].any()]
-    table = replace(table, names=_pick(table.names, used), columns=[columns[i] for i in used])
-    counts = np.stack(filled).sum(axis=0, dtype=np.int16)
-    if len(used) == 1:  # here a blank row is a missing value, unless it ends the file
-        return table.keep(np.cumsum(counts[::-1])[::-1] > 0)
-    table, counts = table.keep(counts > 0), counts[counts > 0]
-    return _without_summaries(_without_headings(table, lone=counts == 1))
-
-
-def _trimmed(row: Row) -> list[str]:
-    return [cell.strip() for cell in row.cells]
-
-
-def _filled(row: Row) -> int:
-    return sum(map(bool, _trimmed(row)))
-
-
-def _pick(cells: Sequence[str], places: Iterable[int]) -> list[str]:
-    return [cells[place] if place < len(cells) else "" for place in places]
-
-
-def _is_quantity(cell: str) -> bool:
+def is_quantity(cell: str) -> bool:
     return looks_numeric(cell) or looks_like_date(cell)
 
 
-def _numeric_columns(typical: list[list[str]], options: ReadOptions) -> list[int]:
-    numeric = []
-    for place, cells in enumerate(itertools.zip_longest(*typical, fillvalue="")):
-        present = [cell for cell in cells if not is_missing(cell, options.missing)]
-        if 2 * sum(map(_is_quantity, present)) > len(present):
-            numeric.append(place)
-    return numeric
+def pick(cells: Sequence[str], places: Iterable[int]) -> list[str]:
+    return [cells[place] if place < len(cells) else "" for place in places]
 
 
-def _named_header(rows: list[Row], known: Collection[str]) -> Row | None:
+def start_table(request: ReadRequest, reading: Reading, sample: Iterable[str]) -> Table:
+    """A table without rows. Where its cells prove no decimal mark, it takes the training file's."""
+    trained = request.trained
+    # A single column shows no delimiter.
+    same_delimiter = reading.delimiter == trained.delimiter or len(reading.names) == 1
+    alike = reading.format == trained.format and same_delimiter
+    if alike and trained.decimal:
+        decimal: str | None = decimal_mark(sample, None) or trained.decimal
+    else:
+        decimal = decimal_mark(sample, None if reading.delimiter == ";" else ".")
+    options = replace(request.options, decimal=request.options.decimal or decimal)
+    reading = replace(reading, decimal=options.decimal)
+    word = "line" if reading.format == "text" else "row"
+    return Table(request.source, reading.names, [], np.arange(0), options, word, (), reading, alike)
+
+
+def find_layout(request: ReadRequest, reading: Reading, sample: list[Row]) -> Layout:
+    """Finds the header among a file's first rows."""
+    rows = [row for row in map(Row.trimmed, sample) if row.filled]
+    if not rows:
+        raise InputError(f"{request.source} is empty")
+    limits.check_shape(request.source, 0, max(len(row.cells) for row in rows))
+    pattern = RowPattern(_typical(rows), request.options.missing)
+    word, trained = "line" if reading.format == "text" else "row", request.trained
+
+    recorded = next(
+        (i for i, row in enumerate(rows) if [row.cells] == trained.header_rows[:1]), None
+    )
+    place = _named_header(request, rows, pattern) if recorded is None else recorded
+    if not request.options.header or (place is None and not trained.header):
+        place = next((i for i, row in enumerate(rows) if _may_be_data(row, pattern)), 0)
+        header, names = [], _names_by_position(request, pattern.width)
+        end = rows[place - 1].line if place else 0
+    else:
+        place = _likeliest_header(request, rows, pattern, word) if place is None else place
+        units = itertools.takewhile(lambda row: _is_units(request, row, pattern), rows[place + 1 :])
+        header = [rows[place], *units]
+        names = _names(rows[:place], header, rows[place + len(header) :], pattern)
+        names, end = names if recorded is None else trained.names, header[-1].line
+
+    header_rows = [row.cells for row in header]
+    reading = replace(reading, header=bool(header), names=names, header_rows=header_rows)
+    data = itertools.chain(*(row.cells for row in rows if row.line > end and not row.is_comment))
+    notes = [f"Skipped {counted(place, word)} above the table."] if place else []
+    notes += [f"Skipped {word} {r.line} as units: {listed(r.filled, most=4)}." for r in header[1:]]
+    table = start_table(request, reading, itertools.islice(data, 5000)).noting(*notes)
+    return Layout(table, pattern, end, request.every_row)
+
+
+def _typical(rows: list[Row]) -> list[list[str]]:
+    """The middle rows of the shape that holds the most numbers."""
+    rows = [row for row in rows if not row.is_comment] or rows
+    shapes = [max(i for i, cell in enumerate(row.cells) if cell) for row in rows]
+    numbers = [sum(map(is_quantity, row.cells[:_TYPICAL_ROWS])) for row in rows]
+    weights: Counter[int] = Counter()
+    for shape, count in zip(shapes, numbers, strict=True):
+        weights[shape] += shape + count
+    main = max(reversed(weights), key=weights.__getitem__)
+    like = [(row.cells, n) for row, n, s in zip(rows, numbers, shapes, strict=True) if s == main]
+    counted_rows = [cells for cells, count in like if count]
+    chosen = counted_rows if 4 * len(counted_rows) >= len(like) else [cells for cells, _ in like]
+    middle, reach = len(chosen) // 2, min(len(chosen) // 4, _TYPICAL_ROWS // 2)
+    return chosen[middle - reach : middle + reach + 1]
+
+
+def _may_be_data(row: Row, pattern: RowPattern) -> bool:
+    return not row.is_comment and (2 * len(row.filled) > pattern.filled or pattern.fits(row))
+
+
+def _block_start(rows: list[Row], pattern: RowPattern) -> int:
+    """Where the first long run of rows that fit begins. Untidy data may stand above it."""
+    if not pattern.numeric:  # nothing tells names from text, so they are in the first full row
+        full = (len(row.filled) >= pattern.filled and not row.is_comment for row in rows)
+        return next(itertools.compress(itertools.count(1), full), len(rows))
+    marks = "".join("x" if pattern.fits(row) else " " for row in rows)
+    return marks.find(max(marks.split(), key=len)[: limits.MIN_ROWS]) if "x" in marks else len(rows)
+
+
+def _named_header(request: ReadRequest, rows: list[Row], pattern: RowPattern) -> int | None:
     """The row with all the expected names. One name alone could as well be a title."""
-    wanted = set(map(folded, known))
-    if not wanted:
-        return None
-    widest = max(map(_filled, rows))
-    for row in rows:
-        if 2 * _filled(row) > widest and wanted <= set(map(folded, row.cells)):
-            return row
-    return None
+    wanted = set(map(folded, request.known))
+    named = [
+        place
+        for place, row in enumerate(rows[: _block_start(rows, pattern) + 1])
+        if wanted and 2 * len(row.filled) > pattern.filled and wanted <= set(map(folded, row.cells))
+    ]
+    return next((place for place in named if not rows[place].is_comment), max(named, default=None))
 
 
-def _likeliest_header(top: list[Row], typical: list[list[str]]) -> Row | None:
-    """Of the rows above the data, the first that names the most columns."""
+def _likeliest_header(request: ReadRequest, rows: list[Row], pattern: RowPattern, word: str) -> int:
+    """Of the rows above the block, the first that names the most columns."""
+    top = rows[: _block_start(rows, pattern)]
+    first_data = next((i for i, row in enumerate(rows) if pattern.fits(row)), len(rows))
+    places = [
+        place
+        for place, row in enumerate(top)
+        if not row.is_comment
+        and (place < first_data or 2 * len(pattern.misplaced(row)) > len(pattern.numeric))
+    ]
+    # A commented header is the last of the comments, unless that gives its units.
+    for place in [place for place, row in enumerate(top) if row.is_comment and row.cells[1:]][-1:]:
+        under_names = place and len(top[place - 1].cells) == len(top[place].cells)
+        is_units = any(map(_UNIT.match, top[place].cells[1:]))
+        places.append(place - 1 if under_names and is_units else place)
+    # Blank lines and the rows of other tables part a header from what is above it.
+    others = [any(map(is_quantity, row.cells)) and not pattern.fits(row) for row in top]
 
-    def rank(place: int) -> tuple[int, bool, int, int]:
-        # The first name may be blank, above row labels.
-        names = _as_names(top[place], width)[1:]
-        named = sum(map(bool, names[: width - 1]))
-        fits = not any(names[width - 1 :])
-        words = len({name for name in names if name and not _is_quantity(name)})
-        blank_rows_above = top[place].line - place
-        return named, fits, words, blank_rows_above
+    used = [place for place in pattern.used if place]  # the first name may be blank, above labels
 
-    if not top:
-        return None
-    width = max(map(len, typical))
-    # A commented header is the last of the comments.
-    places = [place for place, row in enumerate(top) if not _is_comment(row)]
-    last_comment = [place for place in range(len(top)) if place not in places][-1:]
-    best = top[max(places + last_comment, key=rank)]
-    usual = sorted(sum(map(bool, cells)) for cells in typical)[len(typical) // 2]
-    return best if 2 * _filled(best) > usual else None
+    def rank(place: int) -> tuple[int, ...]:
+        row, cells = top[place], _uncommented(top[place], pattern.width)
+        names = [name for name in pick(cells, used) if name]
+        words = {name for name in names if not is_quantity(name)}
+        plain = not row.is_comment and not row.cells[0].endswith((":", "="))
+        parted = row.line - place + sum(others[:place])
+        return len(names), not any(cells[pattern.width :]), plain, len(words), parted
+
+    best = rows[max(places, key=rank)] if places else None
+    if best and 2 * len(best.filled) > pattern.filled and not _recurs(best, pattern):
+        return [sorted(row.cells) for row in rows].index(
+            sorted(best.cells)
+        )  # the first, if it is repeated
+    first_data %= len(rows)
+    row = rows[first_data]
+    if not _counts_up(row):
+        raise InputError(
+            f"{request.source} has no header: {word} {row.line} holds data "
+            f"({listed(row.cells, most=4)}). Add a {word} of column names, or give --no-header"
+        )
+    return first_data
 
 
-def _is_comment(row: Row) -> bool:
-    return " ".join(row.cells).startswith("# ")
-
-
-def _as_names(row: Row, width: int) -> list[str]:
-    """The row as column names, without the # that numpy.savetxt and many solvers put first."""
-    first, *others = _trimmed(row)
-    if first == "#" and len(others) >= width:
-        return others
-    return [re.sub(r"^# (?!of )", "", first), *others]
+def _recurs(row: Row, pattern: RowPattern) -> bool:
+    """Whether most of a row's cells are also values of their columns, as names and units aren't."""
+    others = [cells for cells in pattern.typical if cells != row.cells]
+    columns = itertools.zip_longest(*others)
+    found = sum(
+        bool(cell) and cell in column for cell, column in zip(row.cells, columns, strict=False)
+    )
+    return 2 * found > len(row.filled)
 
 
 def _counts_up(row: Row) -> bool:
     """Whether numbers are names: pandas' 0, 1, 2, or years or wavelengths in even steps."""
-    numbers = [int(cell) for cell in _trimmed(row) if cell.isdecimal() and len(cell) < 6]
-    if numbers == list(range(_filled(row))):
+    numbers = [int(cell) for cell in row.cells if cell.isdecimal() and len(cell) < 6]
+    if numbers == list(range(len(row.filled))):
         return True
     steps = {after - before for before, after in itertools.pairwise(numbers)}
     return len(numbers) >= 3 and numbers[0] >= 100 and len(steps) == 1 and steps.pop() > 0
 
 
-def _is_units(row: Row, numeric: list[int], typical: list[list[str]], options: ReadOptions) -> bool:
-    cells = _trimmed(row)
-    if set(cells) - {""} == {"-"}:  # no column has a unit
+def _is_units(request: ReadRequest, row: Row, pattern: RowPattern) -> bool:
+    recorded = request.trained.header_rows[1:]
+    if set(row.filled) == {"-"}:  # no column has a unit, or no cell a value
+        return not request.every_row or row.cells in recorded
+    if any(set(row.filled) <= set(cells) for cells in recorded) and not pattern.fits(row):
         return True
-    above_numbers = _pick(cells, numeric)
-    words = {cell for cell in cells if not is_missing(cell, options.missing)}
-    recurring = any(words.intersection(other) for other in typical if other != cells)
+    words = set(pattern.misplaced(row))
+    # In a few new rows, one word is likelier a mistake, and dropping it would shift the others.
+    least = 2 if request.every_row and request.trained.format else 1
     return (
-        bool(words.intersection(above_numbers))
-        and not any(re.match(r"[<>~]?\s*[-+]?\d(?!/)", cell) for cell in above_numbers)
-        and not recurring
+        len(words) >= least
+        and not any(re.match(r"[<>~]?\s*[-+]?\d(?!/)", c) for c in pick(row.cells, pattern.numeric))
+        and not any(words.intersection(cells) for cells in pattern.typical)
     )
 
 
-def _fitted(row: Row, layout: Layout) -> list[str]:
-    """A row of another length than the header, if its cells cannot have slipped sideways."""
-    width, cells = len(layout.names), row.cells
-    surplus = cells[width:] or layout.names[len(cells) :]
-    if not "".join(surplus).strip() or not "".join(cells[1:]).strip():
-        return _pick(cells, range(width))
-    if _is_comment(row):
-        return [""] * width
-    raise InputError(
-        f"{layout.source}, {layout.line_word} {row.line}: {counted(len(cells), 'cell')} under "
-        f"{counted(width, 'column name')}, starting with {quoted(cells[0])}. "
-        "Look for a lost or an extra separator"
-    )
+def _uncommented(row: Row, width: int) -> list[str]:
+    """The row's cells without the comment sign that numpy.savetxt and many solvers put first."""
+    first, *others = row.cells
+    if row.is_comment and not COMMENT.sub("", first) and len(others) >= width:
+        return others
+    return [COMMENT.sub("", first) or first if row.is_comment else first, *others]
 
 
-def has_content(column: pa.ChunkedArray) -> Bools:
-    if pa.types.is_string(column.type):
-        lengths: np.ndarray = pc.binary_length(pc.utf8_trim_whitespace(column)).to_numpy()
-        return lengths > 0
-    valid: Bools = column.is_valid().to_numpy()
-    return valid
+def _names(above: list[Row], header: list[Row], data: list[Row], pattern: RowPattern) -> list[str]:
+    names = _uncommented(header[0], pattern.width)
+    if re.match(r"% |# of ", header[0].cells[0]) and not any(row.is_comment for row in above):
+        names = header[0].cells  # the sign is part of a name such as "% fat"
+    numbered = [row.cells[0] for row in data[:2]] == ["1", "2"][: len(data)]
+    if numbered and all(len(cells) == len(names) + 1 and cells[-1] for cells in pattern.typical):
+        return ["", *names]  # R's write.table gives its row numbers no header cell
+
+    last = above[-1] if above else Row(0, [])
+    if last.line + 1 == header[0].line and last.filled[1:] and not last.is_comment:
+        return _told_apart(names, last.cells, names, pattern)
+    return _told_apart(names, names, header[1].cells, pattern) if header[1:] else names
 
 
-def _without_headings(table: Table, lone: Bools) -> Table:
-    """Drops copies of the header, as in files joined end to end, and titles and remarks."""
-    first = table.columns[0]
-    if not pa.types.is_string(first.type):
-        return table
-    headings = np.zeros(len(table), dtype=bool)
-    if all(pa.types.is_string(column.type) for column in table.columns):
-        headings = ~headings
-        for name, column in zip(table.names, table.columns, strict=True):
-            if headings.any():
-                headings &= pc.equal(pc.utf8_trim_whitespace(column), name).to_numpy()
-    if lone.any():
-        before_header = np.roll(headings, -1)
-        usual = first.filter(~lone & ~headings)[:_TYPICAL_ROWS].to_pylist()
-        among_numbers = bool(_numeric_columns([[cell.strip()] for cell in usual], table.options))
-        for place, cell in zip(np.flatnonzero(lone), first.filter(lone).to_pylist(), strict=True):
-            word = cell.strip()
-            is_word = not _is_quantity(word) and not is_missing(word, table.options.missing)
-            is_title = among_numbers or before_header[place] or word.startswith(("# ", "```"))
-            headings[place] = is_word and is_title
-    if not headings.any():
-        return table
-    skipped = f"{counted(int(headings.sum()), table.line_word)} of titles or repeated headers"
-    first_line = f"{table.line_word} {table.lines[headings][0]}"
-    return table.keep(~headings).noting(f"Skipped {skipped}, from {first_line}.")
+def _told_apart(
+    names: list[str], upper: list[str], lower: list[str], pattern: RowPattern
+) -> list[str]:
+    """Joins a header's two rows where one does not name a column, as under a merged cell."""
+    span, full, own = "", {}, list(names)
+    for place in pattern.used:
+        [up], [low] = pick(upper, [place]), pick(lower, [place])
+        span = up or span
+        full[place] = f"{span} {low}".strip() if low else up
+        if names is upper and low and place < len(own):
+            own[place] = span
+    counts = Counter(own)
+    return [
+        name if name and counts[name] == 1 else full.get(i, name) for i, name in enumerate(names)
+    ]
 
 
-def _without_summaries(table: Table) -> Table:
-    """Drops last rows such as Total, unless that word is one of its column's levels."""
-    while len(table) > 2:
-        column = next((c for c in table.columns if c[-1].as_py() not in (None, "")), None)
-        label = "" if column is None else str(column[-1].as_py())
-        if not _SUMMARY.fullmatch(label.strip()) or pc.sum(pc.equal(column, label)).as_py() > 1:
-            break
-        note = f"Skipped {table.line_word} {table.lines[-1]} as a summary: {quoted(label)}."
-        table = table.keep(np.arange(len(table)) < len(table) - 1).noting(note)
-    return table
+def _names_by_position(request: ReadRequest, width: int) -> list[str]:
+    trained = request.trained.names
+    inputs = [name for name in trained if name in request.known]
+    if trained and width not in (len(trained), len(inputs)):
+        raise InputError(
+            f"{request.source} has no header and {counted(width, 'column')}. Give the training "
+            f"table's {len(trained)}, or its {counted(len(inputs), 'input')}: {listed(inputs)}"
+        )
+    return (trained if width == len(trained) else inputs) or [
+        f"column{i + 1}" for i in range(width)
+    ]

@@ -1,7 +1,10 @@
-"""How a table was read. A model keeps this, to read new rows in the same way."""
+"""What a reader is asked for, and the record of what it did, which a model keeps for new rows."""
 
+from collections.abc import Collection
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
+
+from distopt.tables.options import ReadOptions
 
 
 @dataclass(frozen=True)
@@ -31,3 +34,12 @@ class Reading:
 
 
 UNKNOWN = Reading()
+
+
+@dataclass(frozen=True)
+class ReadRequest:
+    source: str  # its name, for messages
+    options: ReadOptions
+    known: Collection[str] = ()  # names that the caller expects; they help to find the table
+    trained: Reading = UNKNOWN
+    every_row: bool = False  # keep blank rows and summaries, since each needs a prediction

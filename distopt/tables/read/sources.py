@@ -1,26 +1,43 @@
 """Opens a source with the reader for its format."""
 
+import bz2
 import contextlib
+import gzip
+import io
+import lzma
 import os
 import re
-from collections.abc import Collection, Iterator
+import zipfile
+import zlib
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
 from pathlib import Path, PurePath
+from typing import Any
 
 from distopt import storage
 from distopt.errors import InputError
 from distopt.tables import limits
 from distopt.tables.options import ReadOptions, Source
-from distopt.tables.read.delimited import read_delimited
-from distopt.tables.read.frames import read_frame, read_parquet
-from distopt.tables.read.reading import UNKNOWN, Reading
+from distopt.tables.read.delimited import decoded, read_delimited
+from distopt.tables.read.frames import read_arff, read_frame, read_json_lines, read_parquet
+from distopt.tables.read.reading import UNKNOWN, Reading, ReadRequest
 from distopt.tables.read.table import Table
+from distopt.tables.wording import listed
 
 SUFFIXES = frozenset(
     {".csv", ".tsv", ".txt", ".dat", ".data", ".jsonl", ".ndjson", ".arff", ".parquet", ".pq"}
     | {".xlsx", ".xlsm", ".xls", ".ods", ".zip"}
 )
 _COMPRESSED = re.compile(r"\.(gz|bz2|xz|zip)$", re.IGNORECASE)
-_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_ZIP, _XLS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
+_UNPACKERS: dict[bytes, Callable[[io.BytesIO], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh\d1AY": bz2.open,
+    rb"\xfd7zXZ": lzma.open,
+}
+_JSON_LINES = re.compile(rb'\s*\{\s*"')
+_ARFF = re.compile(rb"(?:\s|%.*)*+@relation\s", re.IGNORECASE)
 
 
 def is_table(file_name: str) -> bool:
@@ -42,27 +59,15 @@ def read_table(
     trained: Reading = UNKNOWN,
     every_row: bool = False,
 ) -> Table:
-    """`known` are column names that the caller expects; they help to find the header."""
-    if not isinstance(source, str | os.PathLike):
-        import pandas as pd
+    """See `ReadRequest` for the arguments."""
+    request = ReadRequest("the table", options, known, trained, every_row)
+    if isinstance(source, str | os.PathLike):
+        return _read_file(replace(request, source=os.fspath(source)))
+    import pandas as pd
 
-        if not isinstance(source, pd.DataFrame):
-            raise InputError(f"a table is a path or a DataFrame, not {type(source).__name__}")
-        return read_frame(source, options)
-
-    name = os.fspath(source)
-    with contextlib.suppress(OSError):  # storage explains a missing file
-        limits.check_bytes(name, Path(name).expanduser().stat().st_size)
-    data = storage.read_bytes(source)
-    limits.check_bytes(name, len(data))
-    # By content, since instruments write tab-separated text and call it .xls.
-    if data.startswith(b"PAR1") and b"\0" in data:
-        return read_parquet(name, data, options)
-    if data.startswith(_WORKBOOK_SIGNATURES):
-        from distopt.tables.read.workbooks import read_workbook
-
-        return read_workbook(name, data, options, known)
-    return read_delimited(name, data, options, known)
+    if not isinstance(source, pd.DataFrame):
+        raise InputError(f"a table is a path or a DataFrame, not {type(source).__name__}")
+    return read_frame(request, source)
 
 
 @contextlib.contextmanager
@@ -71,3 +76,48 @@ def within_memory() -> Iterator[None]:
         yield
     except MemoryError:
         raise InputError("the table does not fit in memory. Use a part of it") from None
+
+
+def _read_file(request: ReadRequest) -> Table:
+    name = request.source
+    with contextlib.suppress(OSError):  # storage explains a missing file
+        limits.check_bytes(name, Path(name).expanduser().stat().st_size)
+    try:
+        data = _unpacked(name, storage.read_bytes(name))
+    except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, lzma.LZMAError) as e:
+        raise InputError(f"{name} is a damaged or locked archive or workbook: {e}") from None
+    limits.check_bytes(name, len(data))
+    # By content, since instruments write tab-separated text and call it .xls.
+    if data.startswith(b"PAR1") and b"\0" in data:
+        return read_parquet(request, data)
+    if data.startswith((_ZIP, _XLS)):
+        from distopt.tables.read.workbooks import read_workbook
+
+        return read_workbook(request, data)
+    data, notes = decoded(request, data)
+    if _JSON_LINES.match(data):
+        return read_json_lines(request, data).noting(*notes)
+    return (read_arff if _ARFF.match(data) else read_delimited)(request, data).noting(*notes)
+
+
+def _unpacked(name: str, data: bytes) -> bytes:
+    for signature, unpack in _UNPACKERS.items():
+        if re.match(signature, data):
+            with unpack(io.BytesIO(data)) as stream:
+                # Seeking measures the content without holding it.
+                size = stream.seek(limits.MAX_FILE_BYTES + 1)
+                limits.check_bytes(f"{name}, unpacked so far,", size)
+                stream.seek(0)
+                return _unpacked(name, stream.read(size))
+    if not data.startswith(_ZIP):
+        return data
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    limits.check_bytes(f"{name}, unpacked,", sum(part.file_size for part in archive.infolist()))
+    if _WORKBOOK_PARTS.intersection(archive.namelist()):
+        return data
+    files = [n for n in archive.namelist() if not re.search(r"(^|/)(\.|$)", n)]
+    tables = [n for n in files if is_table(n)] or files
+    tables = [n for n in tables if not n.lower().endswith(".txt")] or tables  # not the read-me
+    if len(tables) != 1:
+        raise InputError(f"{name} must hold one table, not {listed(tables) or 'none'}. Unpack it")
+    return _unpacked(name, archive.read(tables[0]))

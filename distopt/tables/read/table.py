@@ -3,7 +3,7 @@
 import difflib
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,7 +13,7 @@ from distopt.arrays import Bools, Ints
 from distopt.errors import InputError
 from distopt.tables.options import ReadOptions
 from distopt.tables.read.reading import UNKNOWN, Reading
-from distopt.tables.wording import listed, quoted
+from distopt.tables.wording import counted, listed, quoted
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,8 @@ class Table:
     notes: tuple[str, ...] = ()
     reading: Reading = UNKNOWN
     saved_alike: bool = False  # in the format, and with the delimiter, of the training file
+    # A named column's cells on these lines, for a reader that has changed their form.
+    reread: Callable[[str, Ints], pa.ChunkedArray] | None = None
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -42,6 +44,12 @@ class Table:
         mask = pa.array(rows)
         columns = [column.filter(mask) for column in self.columns]
         return replace(self, columns=columns, lines=self.lines[rows])
+
+    def skip(self, rows: Bools, what: str) -> "Table":
+        if not rows.any():
+            return self
+        count, first = counted(int(rows.sum()), self.line_word), self.lines[rows][0]
+        return self.keep(~rows).noting(f"Skipped {count} of {what}, from {self.line_word} {first}.")
 
     def noting(self, *notes: str) -> "Table":
         return replace(self, notes=self.notes + notes)
@@ -91,7 +99,8 @@ class Cells:
         return bool(pa.types.is_string(self.values.type))
 
     def as_written(self) -> pa.ChunkedArray:
-        return self.values
+        """A text file's own text, such as 007 or 1.50; the values of a source that has types."""
+        return self.table.reread(self.name, self.table.lines) if self.table.reread else self.values
 
     def error(self, wrong: Bools, problem: str) -> InputError:
         """Names the first wrong cell. `problem` continues a sentence that starts with its value."""
@@ -106,5 +115,6 @@ class Cells:
 
 
 def folded(name: str) -> str:
-    """A column's name without what re-saving changes: spacing, letter case and Unicode form."""
-    return "".join(unicodedata.normalize("NFKC", name).casefold().replace("_", "").split())
+    """A name without what re-saving changes: spacing, case, Unicode form and a comment sign."""
+    plain = "".join(unicodedata.normalize("NFKC", name).casefold().replace("_", "").split())
+    return plain.lstrip("#%") or plain
