@@ -1,7 +1,5 @@
 """`minimize`: the engine on any function."""
 
-import hashlib
-import inspect
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
@@ -10,7 +8,6 @@ import pandas as pd
 from distopt.api.one_search import OneSearch
 from distopt.cache import CacheScope
 from distopt.engine.pools.placement import Jobs
-from distopt.engine.search.journal import stable
 from distopt.engine.search.trial_table import trial_columns
 from distopt.errors import InputError
 from distopt.optimizers.base import Optimizer
@@ -21,6 +18,12 @@ from distopt.tuning.search_options import Callbacks, RandomState
 
 @dataclass(frozen=True)
 class Result:
+    """What `minimize` returns.
+
+    best_params, best_value: The parameters with the least loss, and that loss.
+    trials: A row for each trial, with its parameters as JSON, its loss, status and cause.
+    """
+
     best_params: Params
     best_value: float
     trials: pd.DataFrame = field(repr=False)
@@ -47,8 +50,27 @@ def minimize(
 
     >>> result = minimize(lambda p: (p["x"] - 1) ** 2, {"x": Real(-5, 5)}, random_state=0)
 
-    A call that raises, returns NaN, times out or kills its worker is a failed trial and ranks
-    last. The other arguments are described in docs/python.md.
+    function: Takes a dict of parameters and returns a loss. A call that raises, returns NaN, times
+        out or kills its worker is a failed trial, and ranks last.
+    space: A dict from names to `Real`, `Integer`, `Choice`, a list or a SciPy distribution; or a
+        list of such dicts, to search them at once.
+    optimizer: "mvo", "jellyfish", "mvo-classic", "jellyfish-classic", "random" or an instance.
+    n_trials: How many distinct candidates to score.
+    random_state: The same seed gives the same trials on any number of workers. None draws one
+        from the system, or is 0 with a journal.
+    starts: Full sets of parameters to try first.
+    time_budget: Seconds after which the search stops, once it has one good trial.
+    patience: Stop after this many trials without improvement.
+    trial_timeout: Seconds after which a trial fails. Trials then run on Ray actors.
+    callbacks: Functions called with each finished trial (`number`, `params`, `loss`, `status`).
+        A true result stops the search.
+    progress: Show a bar.
+    journal: A folder from which the same call resumes; a larger `n_trials` extends the search.
+        It is refused if the function, or anything that it refers to, has changed.
+    n_jobs: None for this process, N Ray actors, -1 for every CPU, or "auto": Ray when it pays.
+    address: A Ray cluster to join, as "HOST:PORT" or "auto".
+
+    Bad arguments raise `InputError`, and `SearchFailed` means that every trial failed.
     """
     if not callable(function):
         raise InputError(f"the first argument must be a function of a dict, got {function!r}")
@@ -56,7 +78,7 @@ def minimize(
     found = search.run(
         Space(space),
         _Function(function),
-        identity=lambda: {"function": _fingerprint(function)},
+        depends_on={"function": function},
         describe="best {:.6g}".format,
     )
     assert found.best
@@ -71,12 +93,3 @@ class _Function:
 
     def score(self, params: Params, fold: int, cache: CacheScope) -> dict[str, float]:
         return {"loss": float(self.function(params))}
-
-
-def _fingerprint(function: Callable[[Params], float]) -> str:
-    """Of its source text where there is one; the data that it reads is out of sight."""
-    try:
-        text = inspect.getsource(function)
-    except (OSError, TypeError):
-        text = stable(repr(function))
-    return hashlib.sha256(text.encode()).hexdigest()

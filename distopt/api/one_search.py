@@ -1,20 +1,27 @@
 """What `minimize` and `SearchCV` share: one search, from its options to its trials."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Mapping
+import functools
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from distopt.api.fingerprint.objective import ObjectiveIdentity
+from distopt.api.fingerprint.values import KEY
 from distopt.engine.pools.placement import Jobs, open_pool
 from distopt.engine.schedule.job import Job, Objective, Searches, SearchSpec
 from distopt.engine.schedule.scheduler import run_jobs
 from distopt.engine.search.coordinator import Coordinator
-from distopt.engine.search.journal import Journal, stable
+from distopt.engine.search.identity import Identity, stable
+from distopt.engine.search.journal import Journal
+from distopt.engine.search.plan import Plan
 from distopt.errors import SearchFailed
 from distopt.progress import progress_display
+from distopt.spaces.dimensions import Choice
 from distopt.spaces.space import Params, Space
 from distopt.storage import Folder, Location
-from distopt.tuning.search_options import SearchOptions, check_seconds
+from distopt.tuning.search_options import Callback, SearchOptions, check_seconds
 
 
 @dataclass(frozen=True)
@@ -38,31 +45,21 @@ class OneSearch(SearchOptions):
         self,
         space: Space,
         objective: Objective,
-        identity: Callable[[], Mapping[str, Any]],
+        depends_on: Mapping[str, Any],
         describe: Callable[[float], str],
         raises: bool = False,
     ) -> Coordinator:
-        """`identity` tells this objective from others in a journal; `describe` words a loss."""
+        """A journal watches what the objective `depends_on`. `describe` words a loss."""
         plan = self.plan("search", space, self.starts)
-        folder = None if self.journal is None else Folder(self.journal)
-
-        def journal() -> Journal:
-            if folder is None:
-                return Journal()
-            settings = {"optimizer": stable(repr(plan.optimizer)), "seed": int(plan.seed)}
-            settings |= {"drop_early": self.drop_early}
-            return Journal(folder, Journal.header({**identity(), **settings}, [plan]))
+        search = SearchSpec(plan, objective, self.drop_early, self.trial_timeout, raises)
 
         def watch(coordinator: Coordinator) -> None:
             detail = describe(coordinator.best.loss) if coordinator.best else ""
             display.update("trials", coordinator.n_scored, plan.n_trials, detail)
 
         def job() -> Job[Coordinator]:
-            with folder.claimed() if folder else contextlib.nullcontext():
-                search = SearchSpec(plan, objective, self.drop_early, self.trial_timeout, raises)
-                found = yield Searches(
-                    [search], None, journal(), self.time_budget, self.callbacks, watch
-                )
+            with self._opened_journal(plan, depends_on) as (journal, callbacks):
+                found = yield Searches([search], None, journal, self.time_budget, callbacks, watch)
             return found[0]
 
         with progress_display(self.progress) as display:
@@ -74,3 +71,37 @@ class OneSearch(SearchOptions):
                 f"all {len(trials)} trials failed, the first with {trials[0].outcome.cause}"
             )
         return coordinator
+
+    @contextlib.contextmanager
+    def _opened_journal(
+        self, plan: Plan, depends_on: Mapping[str, Any]
+    ) -> Iterator[tuple[Journal, Sequence[Callback]]]:
+        """The journal, and the callbacks of a search that keeps it."""
+        if self.journal is None:
+            yield Journal(), self.callbacks
+            return
+        folder = Folder(self.journal)
+        choices = [each.options for each in plan.space.dimensions if isinstance(each, Choice)]
+        with folder.claimed():
+            objective = ObjectiveIdentity({**depends_on, "choices": tuple(choices)}, folder)
+            options = {"seed": plan.seed} | ({"drop_early": True} if self.drop_early else {})
+            format_1 = {"drop_early": self.drop_early, "optimizer": stable(repr(plan.optimizer))}
+            identity = Identity(
+                objective.values | options, [plan], options | format_1, users_objective=True
+            )
+            journal = Journal(folder, identity)
+            if journal.notice:
+                warnings.warn(journal.notice, stacklevel=1)
+            if journal.n_recorded and objective.unseen:
+                warnings.warn(
+                    f"distopt cannot tell whether {', '.join(objective.unseen)} has changed, and "
+                    f"is reusing the losses in {folder}. If it has, use another folder. "
+                    f"An attribute `{KEY}` on the objective says what to compare instead.",
+                    stacklevel=1,
+                )
+            # Also after the first trial, since a process that is killed never gets to the end.
+            early = functools.cache(objective.note_side_effects)
+            try:
+                yield journal, (lambda trial: early(), *self.callbacks)
+            finally:
+                objective.note_side_effects()

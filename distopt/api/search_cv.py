@@ -7,10 +7,9 @@ from collections.abc import Iterable, Mapping
 from numbers import Real
 from typing import Any, Self
 
-import joblib
 import numpy as np
 import pandas as pd
-from sklearn.base import is_classifier
+from sklearn.base import clone, is_classifier
 from sklearn.exceptions import FitFailedWarning
 from sklearn.model_selection import check_cv
 from sklearn.model_selection._search import BaseSearchCV
@@ -19,7 +18,6 @@ from sklearn.utils import Tags, get_tags, indexable
 from distopt.api.cv_results import cv_results, metrics_of
 from distopt.api.one_search import OneSearch
 from distopt.engine.pools.placement import Jobs
-from distopt.engine.search.journal import stable
 from distopt.engine.search.trial import Trial
 from distopt.engine.search.trial_table import trial_columns
 from distopt.errors import InputError
@@ -36,8 +34,28 @@ class SearchCV(BaseSearchCV):
     >>> search = SearchCV(SVR(), {"C": Real(1e-2, 1e3, log=True)}, n_trials=100, n_jobs=-1)
     >>> search.fit(X, y).best_params_
 
-    It takes the arguments and has the attributes of `RandomizedSearchCV`, whose `n_iter` is
-    another name for `n_trials`. The rest is described in docs/python.md.
+    estimator, scoring, cv, refit, error_score, return_train_score: As in `RandomizedSearchCV`.
+    param_distributions: A dict from names to `Real`, `Integer`, `Choice`, a list or a SciPy
+        distribution; or a list of such dicts, to search them at once.
+    drop_early: Stop scoring a candidate that is clearly losing after two or more folds.
+    optimizer: "mvo", "jellyfish", "mvo-classic", "jellyfish-classic", "random" or an instance.
+    n_trials, n_iter: Two names for how many distinct candidates to score; by default 100.
+    random_state: The same seed gives the same trials on any number of workers. None draws one
+        from the system, or is 0 with a journal.
+    starts: Full sets of parameters to try first.
+    time_budget: Seconds after which the search stops, once it has one good trial.
+    patience: Stop after this many trials without improvement.
+    trial_timeout: Seconds after which a trial fails. Trials then run on Ray actors.
+    callbacks: Functions called with each finished trial (`number`, `params`, `loss`, `status`).
+        A true result stops the search.
+    progress, verbose: Show a bar.
+    journal: A folder from which the same call resumes; a larger `n_trials` extends the search.
+        It is refused if the estimator, the data, the splits or the scoring has changed.
+    n_jobs: None for this process, N Ray actors, -1 for every CPU, or "auto": Ray when it pays.
+    address: A Ray cluster to join, as "HOST:PORT" or "auto".
+
+    Once fitted it has the attributes of `RandomizedSearchCV`, such as `best_estimator_`,
+    `best_params_` and `cv_results_`, and also `trials_` and `seed_`.
     """
 
     def __init__(
@@ -106,7 +124,7 @@ class SearchCV(BaseSearchCV):
         found = search.run(
             space,
             objective,
-            identity=lambda: _identity(objective, self.scoring),
+            depends_on=_depends_on(objective, self.scoring),
             describe=lambda loss: f"best score {-loss:.6g}",
             raises=self.error_score == "raise",
         )
@@ -197,11 +215,12 @@ def _by_name(scoring: Any) -> bool:
     return all(each is None or isinstance(each, str) for each in listed)
 
 
-def _identity(objective: EstimatorCV, scoring: Any) -> dict[str, Any]:
-    settings = {name: repr(value) for name, value in objective.estimator.get_params().items()}
+def _depends_on(objective: EstimatorCV, scoring: Any) -> dict[str, Any]:
     return {
-        "estimator": joblib.hash(stable(f"{type(objective.estimator)}{settings}")),
-        "data": joblib.hash([objective.X, objective.y, objective.fit_params]),
-        "splits": joblib.hash(objective.splits),
-        "scoring": [stable(repr(scoring)), objective.steering, objective.train_scores],
+        # Trials fit clones, so it does not matter whether it has been fitted.
+        "estimator": clone(objective.estimator),
+        "data": (objective.X, objective.y),
+        "fit": objective.fit_params,
+        "splits": tuple(objective.splits),
+        "scoring": (scoring, objective.score_params, objective.steering, objective.train_scores),
     }
