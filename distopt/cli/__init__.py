@@ -3,6 +3,7 @@
 import argparse
 import atexit
 import gc
+import io
 import os
 import signal
 import sys
@@ -36,6 +37,12 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def run_as_program() -> int:
+    if sys.getfilesystemencoding() == "ascii" and "-X" not in sys.orig_argv[1:2]:
+        # Python could not name a file or a column outside ASCII, and reads this only as it starts.
+        os.environ["PYTHONUTF8"] = "1"
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     # Said before NumPy loads, this saves starting threads that would never be used.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # By default, collecting garbage takes a quarter of the time to import and to exit.

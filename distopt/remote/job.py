@@ -31,7 +31,7 @@ class JobSpec(NamedTuple):
 
     @classmethod
     def read(cls, folder: Path) -> Self:
-        return cls(**json.loads((folder / SPEC_FILE).read_text()))
+        return cls(**json.loads((folder / SPEC_FILE).read_bytes()))
 
 
 def jobs_folder() -> Path:
