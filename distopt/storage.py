@@ -14,7 +14,7 @@ from distopt.errors import DistoptError, InputError
 Location: TypeAlias = str | os.PathLike[str]
 
 CLAIM = ".claim"
-UNFINISHED = ".unfinished"
+UNFINISHED = ".distopt-unfinished"
 
 
 class Folder:
@@ -23,13 +23,15 @@ class Folder:
     def __init__(self, location: Location) -> None:
         self.location = os.fspath(location)
         self._files, self._root = _resolve(self.location)
-        self._owner: bytes | None = None
+        self._claim: tuple[Folder, bytes] | None = None
 
     def __str__(self) -> str:
         return self.location
 
     def __truediv__(self, name: str) -> "Folder":
-        return Folder(self.locate(name))
+        inner = Folder(self.locate(name))
+        inner._claim = self._claim
+        return inner
 
     def locate(self, name: str) -> str:
         return f"{self.location.rstrip('/')}/{name}"
@@ -69,6 +71,9 @@ class Folder:
             for name in names:
                 with contextlib.suppress(FileNotFoundError):
                     self._files.delete_file(self._path(name))
+                for parent in [] if is_remote(self.location) else Path(name).parents[:-1]:
+                    with contextlib.suppress(OSError):  # it holds more
+                        Path(self._root, parent).rmdir()
 
     @contextlib.contextmanager
     def claimed(self) -> Iterator[None]:
@@ -80,7 +85,7 @@ class Folder:
         if is_remote(self.location):
             owner = uuid.uuid4().hex.encode()
             self.write({CLAIM: owner})
-            self._owner = owner
+            self._claim = self, owner
             yield
             return
 
@@ -98,8 +103,8 @@ class Folder:
             lock.release()
 
     def _check_claim(self) -> None:
-        if self._owner is not None and self.read(CLAIM) != self._owner:
-            raise DistoptError(f"a newer run has taken over {self}, so this one stops")
+        if self._claim and self._claim[0].read(CLAIM) != self._claim[1]:
+            raise DistoptError(f"a newer run has taken over {self._claim[0]}, so this one stops")
 
     def _write_locally(self, files: Mapping[str, bytes], replacing: str | None) -> None:
         # Stage everything first: a full disk then leaves the earlier files as they were.
@@ -163,17 +168,6 @@ def write_output(
     Folder(parent).write({name: content})
 
 
-def write_bytes(location: Location, content: bytes) -> None:
-    path = Path(location)
-    if path.is_symlink() or (path.exists() and not path.is_file()):
-        # Renaming a file into place would replace the link, or a device such as /dev/stdout.
-        with _explained("write to", location):
-            path.write_bytes(content)
-        return
-    parent, name = os.path.split(location)
-    Folder(parent or ".").write({name: content})
-
-
 def _resolve(location: str) -> tuple[fs.FileSystem, str]:
     if not is_remote(location):
         return fs.LocalFileSystem(), Path(location).expanduser().resolve().as_posix()
@@ -201,3 +195,5 @@ def _explained(action: str, place: object) -> Iterator[None]:
         yield
     except OSError as error:
         raise DistoptError(f"cannot {action} {place}: {error.strerror or error}") from error
+    except UnicodeError as error:
+        raise InputError(f"cannot {action} {str(place)!a}: a file's name is not UTF-8") from error

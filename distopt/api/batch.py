@@ -2,48 +2,123 @@
 
 import contextlib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 
-from distopt.engine.pools.placement import Jobs, open_pool
+from distopt.api.keywords import (
+    Ensemble,
+    Marks,
+    Names,
+    Optimizers,
+    Spaces,
+    TaskName,
+    also_by_command_line_names,
+    table_options,
+)
+from distopt.engine.pools.placement import Jobs
 from distopt.engine.schedule.job import Job
 from distopt.engine.schedule.scheduler import run_jobs
 from distopt.errors import DistoptError
 from distopt.progress import Progress, progress_display
-from distopt.results import layout
+from distopt.results import layout, written
 from distopt.results.run import Run, load, score_columns
 from distopt.storage import Folder, Location
-from distopt.tables import csv_bytes
+from distopt.tables import Source, csv_bytes
+from distopt.tuning.batch_names import BatchNames
 from distopt.tuning.batch_tables import BatchTable, Sources, list_tables
-from distopt.tuning.job import tune_job
+from distopt.tuning.job import pool_for, tune_job
+from distopt.tuning.run_folder import check_usable, out_folder
+from distopt.tuning.search_options import Callback, Callbacks, RandomState
+
+_FIRST_COLUMNS = (
+    *("table", "status", "target", "task", "rows", "model", "beaten_by"),
+    *("metric", "cv_score", "test_score"),
+)
 
 
 @dataclass(frozen=True)
 class Batch:
+    """What `batch` returns.
+
+    leaderboard: A row for each table: its target, winner and scores, or why it failed.
+    runs: The `Run` of each table that finished, by name.
+    failures: The cause for each table that did not, by name.
+    """
+
     leaderboard: pd.DataFrame
-    """A row for each table: its winner and scores, or why it failed."""
     runs: Mapping[str, Run]
     failures: dict[str, str]
 
 
+@also_by_command_line_names
 def batch(
     tables: Sources,
     *,
+    target: Names | None = None,
+    task: TaskName | None = None,
+    features: Names | None = None,
+    drop: Names | None = None,
+    keep: Names | None = None,
+    categories: Names | None = None,
+    group: str | None = None,
+    time: str | None = None,
+    time_order: bool | None = None,
+    weight: str | None = None,
+    exposure: str | None = None,
+    drop_duplicates: bool | None = None,
+    models: Names | None = None,
+    ensemble: Ensemble | None = None,
+    spaces: Spaces | None = None,
+    blend: bool | None = None,
+    extrapolate: bool | None = None,
+    optimizer: Optimizers | None = None,
+    n_trials: int | None = None,
+    random_state: RandomState = None,
+    search_seeds: int | None = None,
+    population: int | None = None,
+    islands: int | None = None,
+    lag: int | None = None,
+    patience: int | None = None,
+    trial_timeout: float | None = None,
+    callbacks: Callbacks = None,
+    scoring: str | None = None,
+    cv: int | None = None,
+    repeats: int | None = None,
+    test_size: float | None = None,
+    test_data: Source | None = None,
+    nested: bool | None = None,
+    split_repeats: bool | None = None,
+    sheet: str | int | None = None,
+    missing: Marks | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    header: bool | None = None,
+    dayfirst: bool | None = None,
+    report: bool | None = None,
     out: Location | None = None,
     overwrite: bool = False,
     n_jobs: Jobs = "auto",
     address: str | None = None,
     progress: bool = False,
-    **options: Any,
 ) -> Batch:
-    """Tunes each table as `tune` would, into `out/<name>/`. A bad table does not stop the rest.
+    """Tunes each table as `tune` would, on one pool of workers. A bad table does not stop the rest.
 
-    `tables` is a folder, a TOML manifest, a list of files, or a dict from names to files and
-    DataFrames. Without `out`, all runs are held in memory.
+    >>> result = batch("tables/", out="runs/tonight", n_trials=100)
+    >>> result.leaderboard, result.failures
+
+    tables: A folder, a TOML manifest, a list of files and folders, or a dict from names to files
+        and DataFrames.
+    out: Gets a run folder for each table, leaderboard.csv and index.html. The same call skips the
+        tables that are finished. Without it, all runs are held in memory.
+    callbacks: A trial's `search` begins with its table's name, as in "sales/knn".
+
+    The other options are those of `tune`; see `help(tune)`. They override a manifest's defaults,
+    and None leaves one to the manifest, or else to the default of `tune`.
     """
-    return run_batch(list_tables(tables, options), out, overwrite, n_jobs, address, progress)
+    listed = list_tables(tables, table_options(locals()))
+    return run_batch(listed, out, overwrite, n_jobs, address, progress)
 
 
 def run_batch(
@@ -54,55 +129,85 @@ def run_batch(
     address: str | None,
     progress: bool,
 ) -> Batch:
-    folder = None if out is None else Folder(out)
-    if folder:
-        layout.check_usable(folder, for_batch=True)
-    runs = _Runs()
+    settings = [table.settings for table in tables]
+    with_index = any(each.report for each in settings)
+    if folder := out_folder(out):
+        check_usable(folder, for_batch=True)
     with (
         folder.claimed() if folder else contextlib.nullcontext(),
         progress_display(progress) as display,
     ):
         if folder:
-            folder.write({layout.BATCH_MARK: b""})
-        tally = _Tally(display, len(tables))
-        jobs = [_table_job(table, folder, overwrite, tally, runs) for table in tables]
-        thread_safe = all(table.settings.thread_safe for table in tables)
-        rows = run_jobs(jobs, open_pool(n_jobs, address, display.say, thread_safe=thread_safe))
+            written.check_free(folder, [layout.LEADERBOARD, *[layout.INDEX] * with_index])
+        names, runs = BatchNames(tables, folder), _Runs()
+        names.save()
+        tally = _Tally(display, len(names.tables))
+        jobs = [_table_job(name, names, folder, overwrite, tally, runs) for name in names.tables]
+        rows = run_jobs(jobs, pool_for(settings, n_jobs, address, display))
+        names.save()
         leaderboard = _leaderboard(rows)
         if folder:
-            folder.write({layout.LEADERBOARD: csv_bytes(leaderboard)})
-            if any(table.settings.report for table in tables):
+            files = {layout.LEADERBOARD: csv_bytes(leaderboard)}
+            if with_index:
                 from distopt.results.report import index_page
 
-                folder.write({layout.INDEX: index_page(leaderboard)})
-    runs.keep_order([table.name for table in tables])
+                files[layout.INDEX] = index_page(leaderboard)
+            written.replace(folder, files)
+    runs.keep_order(list(names.tables))
     return Batch(leaderboard, runs, {row["table"]: row["cause"] for row in rows if row["cause"]})
 
 
 def _leaderboard(rows: list[dict[str, Any]]) -> pd.DataFrame:
     board = pd.DataFrame(rows)
-    first = ["table", "status", "target", "rows", "model"]
-    scores = [column for column in board if column not in (*first, "cause")]
-    return board.reindex(columns=[*first, *scores, "cause"]).astype({"rows": "Int64"})
+    scores = [column for column in board if column not in (*_FIRST_COLUMNS, "cause")]
+    return board.reindex(columns=[*_FIRST_COLUMNS, *scores, "cause"]).astype({"rows": "Int64"})
 
 
 def _table_job(
-    table: BatchTable, parent: Folder | None, overwrite: bool, tally: "_Tally", runs: "_Runs"
+    name: str,
+    names: BatchNames,
+    parent: Folder | None,
+    overwrite: bool,
+    tally: "_Tally",
+    runs: "_Runs",
 ) -> Job[dict[str, Any]]:
-    folder, bar = parent and parent / table.name, _TableBar(tally.display, table.name)
+    table, bar = names.tables[name], _TableBar(tally.display, name)
+    callbacks = tuple(_naming_the_table(name, each) for each in table.settings.callbacks)
     try:
-        run = yield from tune_job(table.source, table.settings, folder, overwrite, bar)
+        if overwrite:
+            names.check_may_overwrite(name)
+        settings = replace(table.settings, callbacks=callbacks)
+        run = yield from tune_job(table.source, settings, parent and parent / name, overwrite, bar)
     except Exception as error:
         cause = (
             str(error) if isinstance(error, DistoptError) else f"{type(error).__name__}: {error}"
         )
-        tally.count(table.name, f"failed: {cause}")
-        return {"table": table.name, "status": "failed", "cause": cause}
-    runs.add(table.name, run)
-    summary, best = run.summary, run.summary["best"]
-    tally.count(table.name, f"{best['model']}, test R² {best['test'].get('r2', float('nan')):.4f}")
-    facts = {"target": summary["target"], "rows": summary["rows"], "model": best["model"]}
-    return {"table": table.name, "status": "ok", **facts, **score_columns(best), "cause": ""}
+        tally.count(name, f"failed: {cause}")
+        return {"table": name, "status": "failed", "cause": cause}
+    names.settle(name)
+    runs.add(name, run)
+    row = _facts(run.summary)
+    outcome = f"{row['model']} for {row['target']!r}, test {row['metric']} {row['test_score']:.4g}"
+    tally.count(name, outcome + f", no better than {row['beaten_by']}" * bool(row["beaten_by"]))
+    return {"table": name, "status": "ok", **row, "cause": ""}
+
+
+def _facts(summary: Mapping[str, Any]) -> dict[str, Any]:
+    best, metric = summary["best"], summary["settings"]["scoring"]
+    return {
+        "target": summary["target"],
+        "task": summary.get("task", "regression"),
+        "rows": summary["rows"],
+        "model": best["model"],
+        "beaten_by": best.get("beaten_by") or "",
+        "metric": metric,
+        **{f"{kind}_score": best[kind].get(metric, float("nan")) for kind in ("cv", "test")},
+        **score_columns(best),
+    }
+
+
+def _naming_the_table(name: str, callback: Callback) -> Callback:
+    return lambda trial: callback(replace(trial, search=f"{name}/{trial.search}"))
 
 
 class _Runs(Mapping[str, Run]):
@@ -141,11 +246,14 @@ class _Tally:
 
 
 class _TableBar(Progress):
-    """Sums a table's families into one bar. Its notes are left to its summary and report."""
+    """Sums a table's families into one bar, and puts its name before its notes."""
 
     def __init__(self, display: Progress, name: str) -> None:
         self._display, self._name = display, f"  {name}"
         self._families: dict[str, tuple[int, int]] = {}
+
+    def say(self, message: str) -> None:
+        self._display.say(f"{self._name}: {message}")
 
     def update(self, name: str, done: int, total: int, detail: str = "") -> None:
         self._families[name] = done, total

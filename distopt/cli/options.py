@@ -8,20 +8,20 @@ from typing import Any
 def add_tuning_options(parser: argparse.ArgumentParser) -> None:
     columns = parser.add_argument_group("columns (lists are separated by commas)")
     columns.add_argument(
-        "--target", **_names("COL"), help="what to predict; default: the last column"
+        "--target", **names("COL"), help="what to predict; default: the last column"
     )
     columns.add_argument(
         "--task",
         choices=["regression", "classification"],
         help="default: classify text, true/false and 0/1",
     )
-    columns.add_argument("--features", **_names("COLS"), help="use only these inputs")
-    columns.add_argument("--drop", **_names("COLS"), help="leave these out")
+    columns.add_argument("--features", **names("COLS"), help="use only these inputs")
+    columns.add_argument("--drop", **names("COLS"), help="leave these out")
     columns.add_argument(
-        "--keep", **_names("COLS"), help="use these as they are, whatever they look like"
+        "--keep", **names("COLS"), help="use these as they are, whatever they look like"
     )
     columns.add_argument(
-        "--categories", **_names("COLS"), help="take these as text, even if numeric"
+        "--categories", **names("COLS"), help="take these as text, even if numeric"
     )
     columns.add_argument(
         "--group", metavar="COL", help="keep each group on one side of every split"
@@ -40,7 +40,7 @@ def add_tuning_options(parser: argparse.ArgumentParser) -> None:
     search.add_argument(
         "--models",
         metavar="NAMES",
-        help="of knn, poly, tweedie, ard, linear, gpr, svr, tree, boosting; "
+        help="of knn, poly, tweedie, ard, linear, logistic, gpr, svr, tree, boosting; "
         "default: those that suit the table",
     )
     search.add_argument(
@@ -65,6 +65,10 @@ def add_tuning_options(parser: argparse.ArgumentParser) -> None:
         help="per family; default: 200, fewer for slow families",
     )
     search.add_argument("--seed", dest="random_state", **_count(), help="default: 0")
+    search.add_argument("--patience", **_count(), help="end a search after N trials of no gain")
+    search.add_argument(
+        "--trial-timeout", type=float, metavar="SECONDS", help="fail a trial that takes longer"
+    )
     search.add_argument("--search-seeds", **_count(), help="repeat each search with N seeds")
     search.add_argument("--population", **_count(), help="candidates per generation")
     search.add_argument("--islands", **_count(), help="sub-populations")
@@ -106,7 +110,7 @@ def add_tuning_options(parser: argparse.ArgumentParser) -> None:
     )
     running.add_argument("--address", help="join the Ray cluster at HOST:PORT, or auto")
     running.add_argument(
-        "--overwrite", action="store_true", help="start afresh instead of resuming"
+        "--overwrite", action="store_true", help="start afresh; the old run stays until replaced"
     )
     running.add_argument("--no-report", dest="report", **_switch(False), help="draw nothing")
 
@@ -115,7 +119,7 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
     reading = parser.add_argument_group("reading files")
     reading.add_argument("--sheet", help="of a workbook")
     reading.add_argument(
-        "--missing", **_names("MARKS"), help="more marks for an empty cell, such as -200"
+        "--missing", **names("MARKS"), help="more marks for an empty cell, such as -200"
     )
     reading.add_argument("--decimal", choices=[".", ","], metavar="MARK", help="a point or a comma")
     reading.add_argument("--encoding", metavar="NAME", help="such as cp1252")
@@ -142,8 +146,11 @@ def jobs(text: str) -> int | str:
     return text if text == "auto" else int(text)
 
 
-def _names(metavar: str) -> dict[str, Any]:
+def names(metavar: str) -> dict[str, Any]:
     return {"metavar": metavar, "action": "extend", "type": _split}
+
+
+_names = names  # until predict.py has moved
 
 
 def _split(text: str) -> list[str]:

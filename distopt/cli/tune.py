@@ -1,7 +1,6 @@
 """Tune models for one table."""
 
 import argparse
-from pathlib import PurePath
 
 from distopt.cli import batch
 from distopt.cli.options import add_tuning_options, chosen
@@ -10,13 +9,17 @@ ON_INTERRUPT = batch.ON_INTERRUPT
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("data", metavar="DATA", help="a CSV, TSV, text, Excel or Parquet file")
+    parser.add_argument("data", metavar="DATA", help="a table: CSV, Excel, Parquet and more")
     parser.add_argument("--out", metavar="DIR", help="the run folder; default: runs/<name of DATA>")
     add_tuning_options(parser)
 
 
 def default_out(data: str) -> str:
-    return f"runs/{PurePath(data).stem}"
+    from distopt.tables import table_stem
+
+    # With the slash it is a folder, whatever dots the name has left.
+    stem = table_stem(data)
+    return f"runs/{stem}" + "/" * ("." in stem)
 
 
 def run(arguments: argparse.Namespace) -> int:

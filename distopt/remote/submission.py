@@ -101,12 +101,12 @@ class Submission:
 
     def fetch(self, out: str) -> bool:
         """Brings the run of a job that has ended into `out`. False if the job wrote nothing."""
-        from distopt.remote import out_folder
+        from distopt.remote.receive import receive
 
         never_ran = self._details.driver_node_id is None
         if never_ran or self._details.driver_exit_code in (_COMMAND_NOT_FOUND, UNFIT_HEAD):
             return False
-        return out_folder.receive(download.unpack(self._log_of_part), Folder(out))
+        return receive(download.unpack(self._log_of_part), Folder(out))
 
     def _log_of_part(self, number: int) -> str:
         courier = f"{self.id}-fetch-{secrets.token_hex(3)}"

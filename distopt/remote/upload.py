@@ -10,12 +10,13 @@ from typing import Any
 from packaging.requirements import Requirement
 
 from distopt.errors import InputError
-from distopt.remote import out_folder
 from distopt.remote.job import FILES, SPEC_FILE, JobSpec
-from distopt.results import layout
+from distopt.remote.receive import run_files
+from distopt.results.written import digest
 from distopt.storage import Folder, is_remote
-from distopt.tables import SUFFIXES
+from distopt.tuning.batch_tables import tables_in
 from distopt.tuning.manifest import FILE_OPTIONS, is_manifest, read_manifest
+from distopt.tuning.run_folder import check_usable, out_folder
 
 UPLOAD_BYTES = 100 * 2**20
 """The most that Ray's dashboard takes in one request."""
@@ -35,7 +36,7 @@ def stage_work(command: str, options: dict[str, Any], stage: Path) -> Path:
             options["test_data"] = upload.add_file(options["test_data"], required=True)
         found = {}
         if not is_remote(options["out"]):
-            found = upload.add_run(options["out"], is_batch, options["overwrite"])
+            found = upload.add_run(options["out"], is_batch)
             options["out"] = _relative(options["out"])
         spec = JobSpec(command, options, _copy_of("."), _requirements(), found)
         zipped.writestr(SPEC_FILE, spec.to_json())
@@ -55,9 +56,8 @@ class _Upload:
         if is_manifest(source):
             self._add_manifest(source)
         elif (folder := Folder(source)).exists():
-            for name in folder.names(recursive=False):
-                if Path(name).suffix.lower() in SUFFIXES and not name.startswith("."):
-                    self.add_file(folder.locate(name))
+            for path in tables_in(folder):
+                self.add_file(path)
         else:
             self.add_file(source)
         return _relative(source)
@@ -70,13 +70,15 @@ class _Upload:
             self._copy(path)
         return _relative(path, start)
 
-    def add_run(self, out: str, is_batch: bool, overwrite: bool) -> dict[str, str]:
-        folder = Folder(out)
-        layout.check_usable(folder, for_batch=is_batch)
-        names = out_folder.run_files(folder)
-        for name in [] if overwrite else names:
+    def add_run(self, out: str, is_batch: bool) -> dict[str, str]:
+        """Also for --overwrite: if the job fails, what comes back must still hold the old run."""
+        folder = out_folder(out)
+        assert folder
+        check_usable(folder, for_batch=is_batch)
+        names = run_files(folder)
+        for name in names:
             self.add_file(folder.locate(name))
-        return {name: out_folder.digest(folder.read(name)) for name in names}
+        return {name: digest(folder.read(name)) for name in names}
 
     def _add_manifest(self, path: str) -> None:
         manifest, start = read_manifest(path), Path(path).expanduser().parent

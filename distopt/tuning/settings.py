@@ -2,7 +2,7 @@
 
 import dataclasses
 import difflib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from numbers import Real as Number
 from typing import Any, Self
@@ -12,7 +12,7 @@ import numpy as np
 from distopt.engine.search.plan import check_count
 from distopt.errors import InputError
 from distopt.evaluation.metrics import metric_name
-from distopt.models.catalogue import find_family
+from distopt.models.catalogue import BY_TASK, find_family
 from distopt.optimizers import name_of
 from distopt.spaces.dimensions import Choice, Dimension, Integer, Real, as_dimension
 from distopt.tables import ReadOptions, Roles, Source
@@ -61,8 +61,10 @@ class Settings(SearchOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.roles.task not in (None, *BY_TASK):
+            raise InputError(f"task must be {' or '.join(BY_TASK)}, got {self.roles.task!r}")
         for name in (*self.models, *self.spaces):
-            find_family(name, self.ensemble)
+            find_family(name, self.ensemble, self.roles.task)
         for name, least in {"cv": 2, "repeats": 1, "search_seeds": 1}.items():
             check_count(name, getattr(self, name), least)
         if self.random_state >= 2**32:
@@ -93,12 +95,14 @@ class Settings(SearchOptions):
         return {k: v for k, v in flat.items() if k not in ("roles", "reading", "callbacks")}
 
 
-def canonical(options: Mapping[str, Any]) -> dict[str, Any]:
+_FIELDS = (
+    each.name for kind in (Roles, ReadOptions, Settings) for each in dataclasses.fields(kind)
+)
+OPTION_NAMES = tuple(n for n in (*_FIELDS, *_SWARM_SETTINGS) if n not in ("roles", "reading"))
+
+
+def canonical(options: Mapping[str, Any], known: Collection[str] = OPTION_NAMES) -> dict[str, Any]:
     """The options under their Python names; the command line's names are understood too."""
-    fields = (
-        each.name for kind in (Settings, Roles, ReadOptions) for each in dataclasses.fields(kind)
-    )
-    known = {*fields, *_SWARM_SETTINGS} - {"roles", "reading"}
     renamed = {}
     for given, value in options.items():
         name = COMMAND_LINE_NAMES.get(given, given.replace("-", "_"))

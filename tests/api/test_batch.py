@@ -1,6 +1,9 @@
 import gc
-from collections import defaultdict
+import random
+import re
+from collections import Counter, defaultdict
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -8,6 +11,8 @@ import distopt
 from distopt import InputError
 from distopt.engine.pools.ray_pool import RayPool
 from distopt.evaluation.study import Study
+from distopt.tuning.batch_names import BatchNames
+from distopt.tuning.batch_tables import list_tables
 from tests.helpers import assert_same_trials, command, contents, make_table, quick_tune
 
 QUICK = {"models": ["knn", "poly"], "n_trials": 16, "report": False}
@@ -108,14 +113,87 @@ def test_a_manifest_gives_defaults_and_each_tables_own_settings(folder):
     assert runs["second"].summary["best"]["params"]["n_neighbors"] == 4
 
 
-def test_tables_of_one_name_get_folders_of_their_own(tmp_path, table):
-    tables = {"a": table, "A": table[1:], "a-2": table[2:]}
-    result = distopt.batch(tables, out=tmp_path, n_jobs=1, **QUICK | {"n_trials": 1})
-    assert {name: run.summary["rows"] for name, run in result.runs.items()} == {
-        "a": 240,
-        "A-3": 239,
-        "a-2": 238,
+ONE = {"models": ["linear"], "n_trials": 1, "cv": 2, "n_jobs": 1, "report": False}
+
+
+def save(path, rows):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    make_table(rows).to_csv(path, index=False)
+    return path
+
+
+def rows_by_name(result):
+    assert result.failures == {}
+    return {name: run.summary["rows"] for name, run in result.runs.items()}
+
+
+def test_names_do_not_depend_on_the_order_of_the_arguments(tmp_path):
+    files = ["a/jan/x.csv", "b/jan/x.csv", "y.csv", "y.csv.gz", "z.tsv.gz", "y-csv.csv", "y.csv"]
+    paths = [tmp_path / file for file in files]
+
+    def named(sources):
+        tables = BatchNames(list_tables(sources, {}), None).tables
+        return {name: str(table.source) for name, table in tables.items()}
+
+    names = named(paths)
+    assert all(named(random.Random(seed).sample(paths, 7)) == names for seed in range(10))
+    assert list(names)[:2] + list(names)[4:] == ["a-jan-x", "b-jan-x", "z", "y-csv"]
+    assert len(names) == 6
+
+    labels = {"a": "1", "A": "2", "a b": "3", "a/b": "4", "leaderboard.csv": "5", "..": "6"}
+    names = named(labels)
+    assert names == named(dict(reversed(labels.items())))
+    assert len({name.lower() for name in names} - {"leaderboard.csv", ".."}) == 6
+
+
+def test_redoing_one_month_never_replaces_another(tmp_path):
+    jan, feb = save(tmp_path / "jan/data.csv", 201), save(tmp_path / "feb/data.csv", 202)
+    both, single = tmp_path / "both", tmp_path / "single"
+    assert rows_by_name(distopt.batch([jan, feb], out=both, **ONE)) == {
+        "jan-data": 201,
+        "feb-data": 202,
     }
+    january = contents(both / "jan-data")
+    save(feb, 203)
+    assert rows_by_name(distopt.batch(feb, out=both, overwrite=True, **ONE)) == {"feb-data": 203}
+    assert contents(both / "jan-data") == january
+
+    distopt.batch(jan, out=single, **ONE)
+    january = contents(single / "data")
+    for mark in (None, ""):  # the mark of format 1 is empty
+        if mark is not None:
+            (single / ".batch").write_text(mark)
+        refused = distopt.batch(feb, out=single, overwrite=True, **ONE)
+        assert "run of another file" in refused.failures["data"]
+        assert contents(single / "data") == january
+    assert rows_by_name(distopt.batch(jan, out=single, overwrite=True, **ONE)) == {"data": 201}
+
+
+def test_a_batch_mixes_tasks_and_says_what_it_read(tmp_path, table, capsys):
+    table.assign(y=np.where(table["y"] > 6, "yes", "no")).to_csv(tmp_path / "c.csv", index=False)
+    with pd.ExcelWriter(tmp_path / "r.xlsx") as book:
+        for sheet in ("Monday", "Tuesday"):
+            table.rename(columns={"y": "yield"}).to_excel(book, sheet_name=sheet, index=False)
+    (tmp_path / "~$r.xlsx").write_text("a spreadsheet's lock")
+    (tmp_path / "batch.toml").write_text("""
+        defaults = {models = ["knn"], trials = 40, patience = 1, cv = 2}
+        tables = [{path = "c.csv", metric = "roc_auc"}, {path = "r.xlsx", split-repeats = true}]
+    """)
+    seen = []
+    options = {"n_jobs": 1, "progress": True, "callbacks": seen.append}
+
+    result = distopt.batch(tmp_path / "batch.toml", **options)
+
+    assert result.failures == {}
+    board, said = result.leaderboard.set_index("table"), capsys.readouterr().err
+    assert board["task"].to_dict() == {"c": "classification", "r": "regression"}
+    assert board["test_score"].tolist() == [board["test_roc_auc"]["c"], board["test_rmse"]["r"]]
+    assert re.search(r"r: .*Tuesday", said) and "r: knn for 'yield', test rmse" in said
+    assert Counter(trial.search for trial in seen) == {
+        f"{name}/knn": len(run.trials) for name, run in result.runs.items()
+    }
+    assert len(seen) < 2 * 40
+    assert [table.label for table in list_tables(tmp_path, {})] == ["c", "r"]
 
 
 @pytest.mark.parametrize(

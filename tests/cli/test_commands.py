@@ -1,5 +1,6 @@
 import io
 import json
+import os
 import pickle
 import subprocess
 import sys
@@ -11,7 +12,7 @@ import pytest
 import distopt
 from distopt.cli import build_parser
 from distopt.evaluation.metrics import METRICS
-from distopt.models import FAMILIES
+from distopt.models import CLASSIFIERS, FAMILIES
 from distopt.optimizers import OPTIMIZERS
 from tests.helpers import assert_same_trials, command, contents, make_table, quick_tune
 
@@ -57,7 +58,7 @@ def test_predict_binds_by_name_and_copes_with_new_categories(
         capsysbinary, run_folder, tmp_path / "new.csv", "--model", "poly", "--interval", 0.9
     )
 
-    assert list(result) == ["prediction", "lower", "upper"]
+    assert list(result) == ["prediction", "lower", "upper", "caution"]
     np.testing.assert_allclose(
         result["prediction"], distopt.load(run_folder).models["poly"].predict(table)
     )
@@ -71,10 +72,9 @@ def test_predict_writes_through_a_link(run_folder, table_file, tmp_path):
     assert len(pd.read_csv(tmp_path / "real.csv")) == 240
 
 
-def test_export_writes_a_pipeline_and_warns_of_ties(run_folder, table, tmp_path, capsys):
-    assert command("export", run_folder, "--model", "knn", "--out", tmp_path / "knn.pkl") == 0
-    assert "equally far" in capsys.readouterr().out
-    exported = pickle.loads((tmp_path / "knn.pkl").read_bytes())
+def test_export_writes_a_pipeline(run_folder, table, tmp_path):
+    assert command("export", run_folder, "--model", "poly", "--out", tmp_path / "poly.pkl") == 0
+    exported = pickle.loads((tmp_path / "poly.pkl").read_bytes())
     assert exported.score(table.drop(columns="y"), table["y"]) > 0.8
 
 
@@ -91,7 +91,7 @@ def refused(capsys, tmp_path, *arguments):
     [
         (None, [], "does not exist"),
         (lambda t: t, ["--target", "z"], "'z'"),
-        (lambda t: t, ["--target", "kind"], "'kind'"),
+        (lambda t: t, ["--target", "kind", "--task", "regression"], "'kind'"),
         (lambda t: t[:4], [], "rows"),
         (lambda t: t.assign(y=3.0), [], "'y'"),
         (lambda t: t.assign(a=t["a"].mask(t.index == 5, np.inf)), [], "inf"),
@@ -151,4 +151,20 @@ def test_help_names_every_choice(capsys):
     with pytest.raises(SystemExit):
         build_parser().parse_args(["tune", "--help"])
     text = "".join(capsys.readouterr().out.split())
-    assert [name for name in (*FAMILIES, *OPTIMIZERS, *METRICS) if name not in text] == []
+    assert [
+        name for name in (*FAMILIES, *CLASSIFIERS, *OPTIMIZERS, *METRICS) if name not in text
+    ] == []
+
+
+@pytest.mark.parametrize("setting", [{"LC_ALL": "C"}, {"PYTHONIOENCODING": "ascii"}])
+def test_text_outside_ascii_works_in_an_ascii_locale(table, tmp_path, setting):
+    table.rename(columns={"y": "é²"}).to_csv(tmp_path / "größe.csv", index=False)
+    words = ["tune", "größe.csv", "--target", "é²", *QUICK, "--models", "linear", "--trials", 1]
+    done = subprocess.run(
+        [sys.executable, "-m", "distopt", *map(str, words)],
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"} | setting,
+        capture_output=True,
+    )
+    assert done.returncode == 0, done.stderr
+    assert distopt.load(tmp_path / "runs/größe").summary["target"] == "é²"

@@ -13,12 +13,24 @@ import pytest
 
 from distopt.cli import build_parser
 from distopt.errors import DistoptError, InputError
-from distopt.remote import download, head, out_folder, upload
+from distopt.remote import download, head, upload
 from distopt.remote.job import jobs_folder
+from distopt.remote.receive import receive
+from distopt.results import written
 from distopt.storage import Folder
 from distopt.tuning.manifest import read_manifest
 
-RUN = {"journal/000001.jsonl": b"one", "summary.json": b"{}", "data.npz": b"", "report.html": b""}
+JOURNAL = b'{"identity": {"search space": ""}, "budgets": {}}\n'
+
+
+def run_of(number, **files):
+    """The files of a run, with the record that shows them to be distopt's."""
+    files = {"summary.json": str(number).encode(), "data.npz": b"", **files}
+    record = "".join(f"{written.digest(content)}  {name}\n" for name, content in files.items())
+    return files | {".written": record.encode(), f"journal/00000{number}.jsonl": JOURNAL}
+
+
+RUN = run_of(1, report=b"")
 
 
 def write(folder, files):
@@ -63,11 +75,12 @@ def sent_back():
 
 def test_a_folder_ships_its_tables_and_nothing_else(stage, on_head):
     write("venv", {"a.csv": b"a", ".gitignore": b"*.csv", "secret.key": b"", "old/b.csv": b""})
+    write("venv", {"~$a.xlsx": b"", "c.csv.gz": b"c"})
     write("..", {"test.csv": b"test"})
     work = stage("batch", "venv", "s3://bucket/c.csv", "--test-data", "../test.csv", "--out", "out")
     with on_head(work) as options:
         assert options["tables"] == ["venv", "s3://bucket/c.csv"]
-        assert read("venv") == {"a.csv": b"a"}
+        assert read("venv") == {"a.csv": b"a", "c.csv.gz": b"c"}
         assert Path(options["test_data"]).read_bytes() == b"test"
 
 
@@ -108,22 +121,23 @@ def test_what_cannot_be_shipped_is_refused(stage, monkeypatch):
 @pytest.mark.parametrize("overwrite", [[], ["--overwrite"]])
 def test_a_run_replaces_the_one_it_started_from(stage, on_head, overwrite):
     write(".", {"a.csv": b"a"})
-    write("out", RUN | {"notes.txt": b"mine"})
-    later = {"journal/000002.jsonl": b"two", "summary.json": b"[]", "data.npz": b""}
+    mine = dict.fromkeys(["notes.txt", "journal/2024.jsonl", "models/backup.npz"], b"mine")
+    write("out", RUN | mine)
+    later = run_of(2)
     with on_head(stage("tune", "a.csv", "--out", "out", *overwrite)):
-        assert read("out") == ({} if overwrite else RUN)
+        assert read("out") == RUN
         shutil.rmtree("out", ignore_errors=True)
         write("out", later)
     for _ in range(2):
-        assert out_folder.receive(sent_back(), Folder("out"))
-        assert read("out") == later | {"notes.txt": b"mine"}
+        assert receive(sent_back(), Folder("out"))
+        assert read("out") == later | mine
 
 
 def test_a_batch_leaves_other_tables_alone(tmp_path):
-    earlier = {".batch": b"", "old/summary.json": b"{}"}
+    earlier = {".batch": b"", "old/summary.json": b"{}", "summary.json": b"mine"}
     write(tmp_path, earlier)
     files = {".batch": b"", **{f"new/{name}": content for name, content in RUN.items()}}
-    out_folder.receive(download.Download(files, {}), Folder(tmp_path))
+    receive(download.Download(files, {}), Folder(tmp_path))
     assert read(tmp_path) == earlier | files
 
 
@@ -131,14 +145,14 @@ def test_a_batch_leaves_other_tables_alone(tmp_path):
     ("there", "message"),
     [
         ({"thesis.tex": b""}, "holds other files"),
-        ({"journal/000007.jsonl": b"another"}, "did not start from"),
+        ({"journal/000007.jsonl": JOURNAL}, "did not start from"),
         (RUN | {"summary.json": b"another"}, "did not start from"),
     ],
 )
 def test_a_run_never_lands_on_other_work(tmp_path, there, message):
     write(tmp_path, there)
     with pytest.raises(InputError, match=message):
-        out_folder.receive(download.Download(RUN, {}), Folder(tmp_path))
+        receive(download.Download(RUN, {}), Folder(tmp_path))
     assert read(tmp_path) == there
 
 

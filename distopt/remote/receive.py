@@ -1,24 +1,21 @@
 """The local --out folder: what a job starts from, and what it may replace when it is back."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Iterable
 
 from distopt.errors import InputError
 from distopt.remote.download import Download
 from distopt.results import layout
+from distopt.results.written import digest
 from distopt.storage import CLAIM, UNFINISHED, Folder
+from distopt.tuning.run_folder import check_usable, distopts_files
 
 
 def run_files(folder: Folder) -> list[str]:
     """What a run or a batch wrote there, and nothing that a user put beside it."""
     names = folder.names()
     runs = _by_run(names, layout.BATCH_MARK in names)
-    return [run + name for run, inside in runs.items() for name in inside if _is_ours(name)]
-
-
-def digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
+    return [run + name for run in runs for name in distopts_files(folder / run)]
 
 
 def receive(download: Download, folder: Folder) -> bool:
@@ -28,13 +25,13 @@ def receive(download: Download, folder: Folder) -> bool:
         return False
     is_batch = layout.BATCH_MARK in files
     runs = _by_run(files, is_batch)
-    layout.check_usable(folder, for_batch=is_batch)
+    check_usable(folder, for_batch=is_batch)
     with folder.claimed():
         for run in filter(None, runs):
-            layout.check_usable(folder / run)
+            check_usable(folder / run)
         here = _by_run(folder.names(), is_batch)
         replaced = {
-            run: [name for name in here[run] if _is_ours(name) or run + name in files]
+            run: {*distopts_files(folder / run), *(n for n in here[run] if run + n in files)}
             for run in runs
         }
         for name in (run + name for run in runs for name in replaced[run]):
@@ -47,7 +44,8 @@ def receive(download: Download, folder: Folder) -> bool:
         # The batch's own files come first, since they mark the folder as one to go on with.
         for run, names in sorted(runs.items()):
             names.sort(key=lambda name: name == layout.SUMMARY)
-            folder.write({run + n: files[run + n] for n in names}, replacing=run + layout.SUMMARY)
+            summary = run + layout.SUMMARY if layout.SUMMARY in names else None
+            folder.write({run + name: files[run + name] for name in names}, replacing=summary)
             folder.delete([run + name for name in replaced[run] if name not in names])
     return True
 
@@ -59,7 +57,3 @@ def _by_run(names: Iterable[str], is_batch: bool) -> defaultdict[str, list[str]]
         start = name.find("/") + 1 if is_batch else 0
         runs[name[:start]].append(name[start:])
     return runs
-
-
-def _is_ours(name: str) -> bool:
-    return layout.is_run_file(name) or name in (layout.BATCH_MARK, layout.INDEX)
