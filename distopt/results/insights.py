@@ -203,7 +203,10 @@ def spans_decades(values: Floats) -> bool:
 def partial_dependence(run: Run, model: str | None, sweeps: Sequence[Sweep]) -> list[Floats]:
     """For each sweep, the saved model's mean outputs, a row for each value of that feature."""
     table = run.table
-    rows = sample(len(table.y), BACKGROUND_ROWS)
+    # Evenly spread over the targets, so that so few rows still have each class's share.
+    count = min(len(table.y), BACKGROUND_ROWS)
+    ranks = (2 * np.arange(count) + 1) * len(table.y) // (2 * count)
+    rows = np.argsort(table.y, kind="stable")[ranks]
     blocks = []
     for sweep in sweeps:
         blocks.append(np.tile(table.X[rows], (len(sweep.values), 1)))

@@ -104,7 +104,7 @@ def test_a_wild_trial_is_marked_and_does_not_squash_the_rest(run):
     trials.loc[knn.idxmax(), "loss"] = 1e300
     figure = figures.hyperparameters(edited(run, "trials.csv", trials), "knn")
     assert figure.axes[0].get_ylim()[1] < 2 * knn.max()
-    assert set(labelled(figure.axes[0], "Best")[:, 1]) == {knn.min()}
+    assert set(labelled(figure.axes[0], "Chosen")[:, 1]) == {knn.min()}
     assert b"Off the scale" in figure.to_bytes("svg")
 
 

@@ -24,7 +24,7 @@ from distopt.results.insights import model_name
 from distopt.results.run import Run
 
 MOST_CLASSES = 40
-NAME_ROOM, LARGEST_CELL, ROW = 1.3, 0.75, 0.17
+NAME_ROOM, SMALL_SIDE, ROW = 1.3, 3.0, 0.17
 """In inches."""
 SMALLEST_PRINT = 4.5
 """In points. Where counts would have to be smaller, the colours stand alone."""
@@ -41,7 +41,9 @@ def confusion_matrix(run: Run, model: str | None = None) -> StyledFigure:
         shares = 100 * counts / counts.sum(axis=1, keepdims=True)
     widest = min(NAME_ROOM, max(map(width_of, labels)))
     margins = Margins(left=widest + 0.45, right=0.85)
-    side = min(LARGEST_CELL * len(labels), 1.9 + 0.16 * len(labels), PAGE - widest - 1.3)
+    side = min(1.5 + 0.18 * len(labels), PAGE - margins.left - margins.right)
+    if (for_upright_names := (widest + 0.08) * len(labels)) <= SMALL_SIDE:
+        side = max(side, for_upright_names)
     margins = margins._replace(bottom=0.52 + 0.7 * widest * needs_rotation(labels, side))
     with new_figure(run, margins.left + side + margins.right) as figure:
         (axes,) = figure.panels(1, side, margins)

@@ -10,6 +10,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.patches import Patch
+from scipy import ndimage
 
 from distopt.arrays import Floats
 from distopt.errors import InputError
@@ -18,15 +19,10 @@ from distopt.results.figures.outputs import Outputs
 from distopt.results.figures.scales import LEVEL_ROOM, Scale, date_axis, level_axis, needs_rotation
 from distopt.results.figures.styled import (
     BLACK,
-    BLUE,
+    COLOURS,
     COLUMN,
-    GREEN,
-    ORANGE,
     PAGE,
-    PINK,
-    RED,
     SHARED_LABEL,
-    SKY,
     YELLOW,
     Margins,
     StyledFigure,
@@ -40,11 +36,11 @@ from distopt.results.run import Run
 from distopt.results.sampling import sample
 
 MOST_PANELS = 6
-CURVE_POINTS, SURFACE_POINTS, MAP_POINTS = 15, 24, 40
+CURVE_POINTS, SURFACE_POINTS, MAP_ZOOM = 15, 24, 6
 MOST_DOTS = 300
 LEGEND_ROW, NAME_ROOM = 0.2, 1.3
 """In inches."""
-MAP_COLOURS = (SKY, ORANGE, GREEN, PINK, BLUE, RED, YELLOW)
+MAP_COLOURS, OTHERS = [YELLOW if colour == BLACK else colour for colour in COLOURS], "0.85"
 
 
 def partial_dependence(
@@ -96,7 +92,7 @@ def response_surface(
         raise InputError(f"a response surface takes two different features, got {features!r}")
     outputs = Outputs.of(run, label)
     is_map = len(outputs.names) > 1
-    sweeps = insights.sweeps(run, model, features, 2, MAP_POINTS if is_map else SURFACE_POINTS)
+    sweeps = insights.sweeps(run, model, features, 2, SURFACE_POINTS)
     if len(sweeps) != 2:
         raise InputError("a response surface needs two features with more than one value")
     across, up = sweeps
@@ -151,23 +147,26 @@ def _paint_heights(figure: StyledFigure, axes: Axes, grid: _Grid, outputs: Outpu
 
 def _paint_classes(figure: StyledFigure, axes: Axes, grid: _Grid, outputs: Outputs) -> None:
     """The classes with the largest areas get a colour each, and any others share one."""
-    winners = grid.heights.argmax(axis=-1)
+    x, y, heights, tiled = grid
+    if not tiled:
+        # Each class has its own outline, and on a coarse grid they would leave gaps.
+        x, y = (ndimage.zoom(places, MAP_ZOOM, order=1, mode="nearest") for places in (x, y))
+        heights = ndimage.zoom(heights, (MAP_ZOOM, MAP_ZOOM, 1), order=1, mode="nearest")
+    winners = heights.argmax(axis=-1)
     areas = np.bincount(winners.ravel(), minlength=len(outputs.names))
-    shown = {number: name for number, name in outputs.leading(areas).items() if areas[number]}
-    palette = [*MAP_COLOURS[: len(shown)], "0.85"]
-    places = np.full(len(areas), len(shown))
-    places[list(shown)] = range(len(shown))
-    if grid.tiled:
-        paints: dict[str, Any] = {"cmap": colors.ListedColormap(palette), "shading": "nearest"}
-        axes.pcolormesh(grid.x, grid.y, places[winners], vmin=0, vmax=len(shown), **paints)
+    paints = zip(outputs.leading(areas), MAP_COLOURS, strict=False)
+    shown = {number: colour for number, colour in paints if areas[number]}
+    if tiled:
+        palette = colors.ListedColormap([shown.get(number, OTHERS) for number in outputs.names])
+        axes.pcolormesh(x, y, winners, cmap=palette, vmin=0, vmax=len(areas) - 1, shading="nearest")
     else:
-        axes.set_facecolor(palette[-1])
-        for number, colour in zip(shown, palette, strict=False):
-            lead = grid.heights[..., number] - np.delete(grid.heights, number, -1).max(axis=-1)
-            axes.contourf(grid.x, grid.y, lead, [0, 2], colors=[colour])
-    names = [shortened(name, NAME_ROOM, NORMAL) for name in shown.values()]
+        axes.set_facecolor(OTHERS)
+        for number, colour in shown.items():
+            lead = heights[..., number] - np.delete(heights, number, -1).max(axis=-1)
+            axes.contourf(x, y, lead, [-1e-9, 2], colors=[colour])
+    names = [shortened(outputs.names[number], NAME_ROOM, NORMAL) for number in shown]
     names += ["Other classes"] * bool(np.count_nonzero(areas) > len(shown))
-    patches: list[Artist] = [Patch(color=colour) for colour in palette[: len(names)]]
+    patches: list[Artist] = [Patch(color=c) for c in [*shown.values(), OTHERS][: len(names)]]
     figure.side_legend(axes, patches, names, "Most probable class")
 
 

@@ -8,6 +8,7 @@ from distopt.arrays import Floats
 from distopt.evaluation.metrics import METRICS
 from distopt.results.figures.scales import Scale
 from distopt.results.run import Run
+from distopt.results.wording import metric_noun
 
 FEW_TRIALS = 20
 
@@ -17,7 +18,7 @@ class LossAxis:
 
     def __init__(self, run: Run, losses: Floats, kept: Any = ()) -> None:
         self._metric = METRICS[run.summary["settings"]["scoring"]]
-        self.label = f"CV {self._metric.label}"
+        self.label = f"CV {metric_noun(self._metric)}"
         finite = losses[np.isfinite(losses)]
         best, most = np.quantile(finite, [0, 0.75], method="lower")
         # A few trials say too little about the spread to call any wild that is of the same size.

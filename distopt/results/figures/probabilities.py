@@ -92,7 +92,7 @@ def calibration(run: Run, model: str | None = None) -> StyledFigure:
         predicted = f"Predicted probability that {run.summary['target']} is {label}"
     else:
         shown, observed = results.confidence(), "Observed accuracy"
-        predicted = "Predicted probability of the most probable class"
+        predicted = "Probability of the most probable class"
     bins = int(np.clip(len(shown.truth) // ROWS_PER_BIN, FEWEST_BINS, MOST_BINS))
     found = shown.calibration(bins)
     counts, edges = np.histogram(shown.probability, 2 * bins, (0, 1), weights=shown.weights)

@@ -11,6 +11,7 @@ from distopt.results.figures.styled import BLACK, SKY, Margins, StyledFigure, ne
 from distopt.results.figures.tasks import only_for
 from distopt.results.figures.text import width_of
 from distopt.results.run import Run
+from distopt.results.wording import metric_noun
 
 MOST_BARS = 15
 BAR, BARS_WIDTH, NAME_ROOM = 0.19, 3.2, 3.0
@@ -26,7 +27,9 @@ def importance(run: Run, model: str | None = None) -> StyledFigure:
     change = "Fall" if metric.higher_is_better else "Rise"
     with np.errstate(all="ignore"):
         means, spreads = rises.mean(axis=1), rises.std(axis=1, ddof=1)
-    return _bars(run, names, means, f"{change} in test {metric.label} when shuffled", spreads)
+    return _bars(
+        run, names, means, f"{change} in test {metric_noun(metric)} when shuffled", spreads
+    )
 
 
 @only_for("regression")

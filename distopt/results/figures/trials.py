@@ -33,7 +33,7 @@ ROW = PAGE - MARGINS.left - MARGINS.right
 TINY = SMALL - 1
 
 _TRIAL: dict[str, Any] = {"label": "Trial", "color": BLUE, "marker": "o", "ls": ""}
-_BEST: dict[str, Any] = {"label": "Best", "color": RED, "marker": "D", "ls": "", "ms": 4}
+_BEST: dict[str, Any] = {"label": "Chosen", "color": RED, "marker": "D", "ls": "", "ms": 4}
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 import math
 import operator
-from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
@@ -10,7 +9,7 @@ import jinja2
 
 from distopt.evaluation.metrics import METRICS
 from distopt.evaluation.tasks import TASKS
-from distopt.results import scores
+from distopt.results import scores, wording
 from distopt.tables.wording import counted
 
 
@@ -33,14 +32,9 @@ def _environment() -> jinja2.Environment:
         spread=scores.spread,
         parameters=scores.parameters,
         counted=counted,
-        series=_series,
+        series=wording.series,
+        noun=wording.metric_noun,
     )
     environment.tests.update(containing=operator.contains, finite=math.isfinite)
     environment.globals.update(METRICS=METRICS, TASKS=TASKS, BATCH_NOTE=scores.BATCH_NOTE)
     return environment
-
-
-def _series(names: Iterable[str]) -> str:
-    """Such as "a, b and c"."""
-    *others, last = names
-    return f"{', '.join(others)} and {last}" if others else last
