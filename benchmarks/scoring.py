@@ -33,8 +33,8 @@ from distopt.arrays import Floats
 from distopt.cache import CacheScope
 from distopt.models import FAMILIES, BaggedKNN
 from distopt.models.family import Fold, Regressor, Shape
-from distopt.models.kernels.neighbour_model import CHUNK, SHORTEST_LIST
-from distopt.models.kernels.neighbours import Tree, split_into_leaves
+from distopt.models.neighbours.model import CHUNK, SHORTEST_LIST
+from distopt.models.neighbours.search import Tree, split_into_leaves
 
 HERE = Path(__file__).parent
 TARGETS = {"knn": 100, "poly": 30, "tweedie": 8, "ard": 30, "linear": 30}

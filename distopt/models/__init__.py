@@ -2,7 +2,12 @@
 
 from distopt.models.base.spaces import EXTRAS
 from distopt.models.families.ard import ARD, BaggedARD
-from distopt.models.families.boosting import BOOSTING, BoostedTrees
+from distopt.models.families.boosting import (
+    BOOSTING,
+    BOOSTING_CLASSIFIER,
+    BoostedTrees,
+    BoostedTreesClassifier,
+)
 from distopt.models.families.gpr import GPR, GaussianProcess
 from distopt.models.families.knn import KNN, KNN_VOTE, BaggedKNN, BaggedKNNClassifier
 from distopt.models.families.linear import LINEAR, BaggedLinear
@@ -14,7 +19,7 @@ from distopt.models.families.logistic import (
 )
 from distopt.models.families.poly import POLY, BaggedPolynomial
 from distopt.models.families.svr import SVR, SupportVectors
-from distopt.models.families.tree import TREE, BaggedTrees
+from distopt.models.families.tree import TREE, TREE_CLASSIFIER, BaggedTrees, BaggedTreesClassifier
 from distopt.models.families.tweedie import TWEEDIE, BaggedTweedie
 from distopt.models.family import Family
 
@@ -35,6 +40,8 @@ CLASSIFIERS: dict[str, Family] = {
     "knn": KNN_VOTE,
     "poly": POLY_LOGISTIC,
     "logistic": LOGISTIC,
+    "tree": TREE_CLASSIFIER,
+    "boosting": BOOSTING_CLASSIFIER,
 }
 
 __all__ = [
@@ -49,8 +56,10 @@ __all__ = [
     "BaggedPolynomial",
     "BaggedPolynomialLogistic",
     "BaggedTrees",
+    "BaggedTreesClassifier",
     "BaggedTweedie",
     "BoostedTrees",
+    "BoostedTreesClassifier",
     "GaussianProcess",
     "SupportVectors",
 ]

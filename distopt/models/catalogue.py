@@ -11,6 +11,8 @@ from distopt.models.family import Family, Shape
 FAST_FAMILIES = ("knn", "poly", "tweedie", "ard", "linear")
 FAST_CLASSIFIERS = ("knn", "poly", "logistic")
 BY_TASK = {"regression": FAMILIES, "classification": CLASSIFIERS}
+MANY_CLASSES = 30
+"""Boosting grows trees for each class, and a forest does not."""
 FEW_ROWS = 160
 """In a fold of a table whose test is nested, so that every search runs six times."""
 
@@ -38,8 +40,8 @@ def find_family(name: str, ensemble: str | None = None, task: str | None = "regr
 def default_families(shape: Shape, task: str = "regression") -> list[str]:
     pays = {
         "gpr": shape.rows <= 3_000,
-        "tree": shape.rows <= 2_000,
-        "boosting": shape.rows >= FEW_ROWS,
+        "tree": shape.rows <= 2_000 or shape.classes > MANY_CLASSES,
+        "boosting": shape.rows >= FEW_ROWS and shape.classes <= MANY_CLASSES,
     }
     wanted = [*FAST_FAMILIES, *FAST_CLASSIFIERS, *(name for name in pays if pays[name])]
     return [name for name in BY_TASK[task] if name in wanted]

@@ -68,6 +68,15 @@ class Estimator(BaseEstimator, metaclass=ABCMeta):
         """The same model, fitted on these rows, made of scikit-learn's parts alone."""
 
     @abstractmethod
+    def export(self) -> Any:
+        """The fitted model itself, as an estimator that unpickles without distopt."""
+
+    @property
+    @abstractmethod
+    def holds_rows(self) -> bool:
+        """Whether the export, like the state, holds training rows."""
+
+    @abstractmethod
     def state(self) -> State:
         """All that was fitted, as plain data: a file format, which later releases must read."""
 
@@ -89,7 +98,7 @@ class Classifier(ClassifierMixin, Estimator):
 
 
 class StaleState(Exception):
-    """`restore` cannot use a state that another library version wrote; `fit` again instead."""
+    """The state does not hold the model, which has no plain form: `fit` again instead."""
 
 
 class NotApplicable(Exception):
@@ -110,3 +119,5 @@ class Family:
     """The budget when the user names none."""
     encoding: Literal["scaled", "raw"] = "scaled"
     """Its inputs: filled in and scaled, with indicators, or the same columns with NaN left in."""
+    alone: str = ""
+    """The description of one member on its own, where dropping the word "bagged" gives none."""

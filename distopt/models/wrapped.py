@@ -1,121 +1,147 @@
 """What the families that scikit-learn fits share: scaling, weights, storage and export."""
 
 import contextlib
+import pickle
 import warnings
-from collections.abc import Iterator
-from dataclasses import dataclass
+from abc import abstractmethod
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import sklearn
 from scipy.linalg import LinAlgWarning
-from sklearn.base import BaseEstimator
-from sklearn.compose import TransformedTargetRegressor
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 
 from distopt.arrays import Floats
 from distopt.cache import CacheScope
 from distopt.errors import InputError
-from distopt.models.base import safe_skops
 from distopt.models.base.grid import Grid
-from distopt.models.base.log_target import fit_sklearn_on_log, logged
-from distopt.models.base.rules import Rule, check_parameters, is_number, is_whole
-from distopt.models.base.trained import TrainedRegressor
-from distopt.models.family import Fold, NotApplicable, Shape, StaleState, State
+from distopt.models.base.rules import is_whole
+from distopt.models.base.trained import Trained, TrainedClassifier, TrainedRegressor
+from distopt.models.family import Fold, StaleState, State
+from distopt.models.plain.combined import Chain, SomeClasses
+from distopt.models.plain.format_1 import read_estimator
+from distopt.models.plain.from_sklearn import plain_form
+from distopt.models.plain.part import NoPlainForm, Part, part_of, state_of
 
 BLOCK_ROWS = 4096
 """Predicted at a time, since a kernel needs a number for each with every training row."""
-POSITIVE = Rule(lambda value: is_number(value) and value > 0, "a number above 0")
+ROW_ATTRIBUTES = (b"_fit_X", b"X_fit_", b"X_train_", b"support_vectors_", b"X_thresholds_")
+"""Where scikit-learn's estimators keep training rows."""
+
+
+@dataclass(frozen=True)
+class Unconverted(Part):
+    """A fitted scikit-learn estimator as it is. It cannot be stored."""
+
+    estimator: Any
+
+    def __call__(self, X: Floats) -> Floats:
+        estimator = self.estimator
+        return estimator.predict_proba(X) if is_classifier(estimator) else estimator.predict(X)
+
+    def export(self, columns: int) -> Any:
+        return self.estimator
+
+    @property
+    def holds_rows(self) -> bool:
+        content = pickle.dumps(self.estimator)
+        return any(sign in content for sign in ROW_ATTRIBUTES)
 
 
 @dataclass(frozen=True)
 class WrappedModel:
-    inputs: Grid
-    target: Grid
-    regressor: Any
+    part: Part
 
     def predict(self, X: Floats, cache: CacheScope) -> Floats:
         blocks = np.split(X, range(BLOCK_ROWS, len(X), BLOCK_ROWS))
-        predictions = [self.regressor.predict(self.inputs.snap(block)) for block in blocks]
-        return self.target.undo(np.concatenate(predictions))
+        return np.concatenate([self.part(block) for block in blocks])
 
     def state(self) -> State:
-        return {
-            "scikit-learn": sklearn.__version__,
-            "skops": np.frombuffer(safe_skops.dumps(self.regressor), np.uint8),
-            "inputs": np.array([self.inputs.centre, self.inputs.scale]),
-            "target": np.array([self.target.centre, self.target.scale]),
-        }
+        try:
+            return state_of(self.part)
+        except NoPlainForm:
+            return {}
 
-    @classmethod
-    def load(cls, state: State) -> "WrappedModel":
-        if (written_by := state["scikit-learn"]) != sklearn.__version__:
-            raise StaleState(f"stored by scikit-learn {written_by}, not {sklearn.__version__}")
-        columns = int(state["n_features"])
-        if np.shape(state["inputs"]) != (2, columns) or np.shape(state["target"]) != (2,):
-            raise InputError(f"the stored model's scales do not suit its {columns} columns")
-        regressor = safe_skops.loads(np.asarray(state["skops"]).tobytes(), columns)
-        return cls(Grid(*state["inputs"]), Grid(*state["target"]), regressor)
+    def export(self, columns: int) -> Any:
+        return self.part.export(columns)
+
+    @property
+    def holds_rows(self) -> bool:
+        return self.part.holds_rows
 
 
-class Wrapped(TrainedRegressor[WrappedModel]):
-    """A scikit-learn regressor, fitted to standardised and rounded inputs and target.
+class Wrapping(Trained[WrappedModel]):
+    """A scikit-learn estimator, fitted to standardised and rounded values.
 
     A subclass gives `_sklearn_parts`, which is handed the fold in that form.
     """
 
-    @property
-    def _has_log_link(self) -> bool:
-        return False
+    _has_plain_form = False
+    """Whether `plain_form` is known to be right for it. If not, loading it fits it again."""
 
     def predict_fold(self, fold: Fold) -> Floats:
-        predict = super().predict_fold
+        predict = super().predict_fold  # type: ignore[safe-super]
         if not is_whole(self.random_state):
             return predict(fold)
         # A winner's predictions are asked for again, and are far smaller than its model.
         return fold.cache.get(("predictions", self._key()), lambda: predict(fold)).copy()
 
-    def to_sklearn(self, X: Floats, y: Floats, sample_weight: Floats | None = None) -> Any:
-        check_parameters(self, self._rules)
-        fold = _with_weight(Fold(X, y, sample_weight, X[:0]))
-        inputs, target, scaled = self._on_grids(logged(fold) if self.log_target else fold)
-        regressor = self._assembled(scaled)
-        weights = _weights_for(regressor, scaled, prefix="regressor__")
-        model = TransformedTargetRegressor(
-            Pipeline([("inputs", inputs.to_sklearn()), ("regressor", regressor)]),
-            transformer=target.to_sklearn(),
-            check_inverse=False,
-        )
-        with _quietly():
-            if self.log_target:
-                return fit_sklearn_on_log(model, fold, **weights)
-            return model.fit(fold.X, fold.y, **weights)
-
-    def _assembled(self, fold: Fold) -> Any:
-        inputs, regressor = self._sklearn_parts(fold)
-        if inputs == "passthrough":
-            return regressor
-        return Pipeline([("inputs", inputs), ("regressor", regressor)])
-
     def _train(self, fold: Fold) -> WrappedModel:
-        inputs, target, scaled = self._on_grids(_with_weight(fold))
-        return WrappedModel(inputs, target, self._fitted(scaled))
+        return WrappedModel(self._fit_part(fold, self._has_plain_form))
+
+    def _fit_sklearn(self, fold: Fold) -> Any:
+        return self._fit_part(fold, plain=False).export(fold.X.shape[1])
+
+    def _fit_part(self, fold: Fold, plain: bool) -> Part:
+        fold = _with_weight(fold)
+        raw = get_tags(self).input_tags.allow_nan
+        grid_of = Grid.of_raw_inputs if raw else Grid.of_inputs
+        inputs = fold.cache.get(("input grid", raw), lambda: grid_of(fold.X))
+        X = fold.cache.get(("inputs on grid", raw), lambda: inputs.snap(fold.X))
+        weights = None if fold.weights is None else _about_one(fold.weights)
+        scaled = Fold(X, fold.y, weights, X[:0], fold.cache.within("on grid", raw), fold.classes)
+        return Chain(inputs.snapping, *self._fit_target(scaled, plain))
+
+    @abstractmethod
+    def _fit_target(self, fold: Fold, plain: bool) -> tuple[Part, list[Part]]:
+        """The predictor of the target in a form that suits it, and the steps back from that."""
+
+    def _predictor(self, fold: Fold, plain: bool) -> Part:
+        estimator = self._fitted(fold)
+        if plain:
+            with contextlib.suppress(NoPlainForm):
+                return self._plain_form(estimator, fold)
+        return Unconverted(estimator)
+
+    def _plain_form(self, estimator: Any, fold: Fold) -> Part:
+        return plain_form(estimator)
 
     def _fitted(self, fold: Fold) -> Any:
         return fit_quietly(self._assembled(fold), fold)
 
-    def _load(self, state: State) -> WrappedModel:
-        return WrappedModel.load(state)
+    def _assembled(self, fold: Fold) -> Any:
+        inputs, estimator = self._sklearn_parts(fold)
+        if inputs != "passthrough":
+            estimator = Pipeline([("inputs", inputs), ("regressor", estimator)])
+        if self._has_plain_form:
+            return estimator
+        # It is fitted again when it is loaded, and must then come out the same.
+        unset = (name for name, value in estimator.get_params().items() if value is None)
+        seeds = [name for name in unset if name.rpartition("__")[2] == "random_state"]
+        return estimator.set_params(**dict.fromkeys(seeds, self.random_state))
 
-    def _on_grids(self, fold: Fold) -> tuple[Grid, Grid, Fold]:
-        """The grids, and the fold on them, whose cache is for this form of the target alone."""
-        inputs = fold.cache.get(("input grid",), lambda: Grid.of_inputs(fold.X))
-        X = fold.cache.get(("inputs on grid",), lambda: inputs.snap(fold.X))
-        target = Grid.of_rates(fold.y) if self._has_log_link else Grid.of(fold.y)
-        weights = None if fold.weights is None else _about_one(fold.weights)
-        cache = fold.cache.within("on grids", self.log_target, self._has_log_link)
-        return inputs, target, Fold(X, target.snap(fold.y), weights, X[:0], cache)
+    def _load(self, state: State) -> WrappedModel:
+        if not self._has_plain_form or not state.keys() & {"parts", "skops"}:
+            raise StaleState(f"{type(self).__name__} has no plain form to store")
+        try:
+            part = part_of(state) if "parts" in state else _of_format_1(state)
+            part(np.zeros((1, self.n_features_in_)))
+        except Exception as error:  # A damaged file can fail in any way.
+            raise InputError(f"the stored model cannot be used: {error}") from error
+        return WrappedModel(part)
 
     def _key(self, **changes: Any) -> str:
         """Tells estimators apart by class and parameters; 1 and 1.0 mean different things."""
@@ -124,31 +150,46 @@ class Wrapped(TrainedRegressor[WrappedModel]):
         return repr((type(self), *names))
 
 
-def require_rows(shape: Shape, limit: int) -> None:
-    if shape.rows > limit:
-        raise NotApplicable(
-            f"it takes up to {limit:,} rows in a fold, and there are {shape.rows:,}"
-        )
+class Wrapped(Wrapping, TrainedRegressor[WrappedModel]):
+    """The base of a regressor that scikit-learn fits."""
+
+    @property
+    def _has_log_link(self) -> bool:
+        return False
+
+    def _fit_target(self, fold: Fold, plain: bool) -> tuple[Part, list[Part]]:
+        target = Grid.of_rates(fold.y) if self._has_log_link else Grid.of(fold.y)
+        cache = fold.cache.within(self.log_target, self._has_log_link)
+        scaled = replace(fold, y=target.snap(fold.y), cache=cache)
+        return self._predictor(scaled, plain), target.undoing
 
 
-def fit_quietly(regressor: Any, fold: Fold) -> Any:
-    with _quietly():
-        return regressor.fit(fold.X, fold.y, **_weights_for(regressor, fold))
+class WrappedClassifier(Wrapping, TrainedClassifier[WrappedModel]):
+    """The base of a classifier that scikit-learn fits, on the classes that the rows hold."""
+
+    def _fit_target(self, fold: Fold, plain: bool) -> tuple[Part, list[Part]]:
+        seen, numbers = np.unique(fold.y.astype(np.intp), return_inverse=True)
+        own = replace(fold, y=numbers.astype(np.float64), classes=len(seen))
+        predictor = self._predictor(own, plain) if len(seen) > 1 else None
+        if predictor and len(seen) == fold.classes:
+            return predictor, []
+        return SomeClasses(predictor, seen.tolist(), fold.classes), []
 
 
-@contextlib.contextmanager
-def _quietly() -> Iterator[None]:
+def _of_format_1(state: State) -> Part:
+    predictor = plain_form(read_estimator(np.asarray(state["skops"]).tobytes()))
+    return Chain(Grid(*state["inputs"]).snapping, predictor, Grid(*state["target"]).undoing)
+
+
+def fit_quietly(estimator: Any, fold: Fold) -> Any:
     """A fit that stops short or is ill-conditioned is judged by its loss, like any other."""
+    step = f"{estimator.steps[-1][0]}__" if isinstance(estimator, Pipeline) else ""
+    weights = {} if fold.weights is None else {f"{step}sample_weight": fold.weights}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.simplefilter("ignore", LinAlgWarning)
-        yield
-
-
-def _weights_for(regressor: Any, fold: Fold, prefix: str = "") -> dict[str, Floats]:
-    if isinstance(regressor, Pipeline):
-        prefix += f"{regressor.steps[-1][0]}__"
-    return {} if fold.weights is None else {f"{prefix}sample_weight": fold.weights}
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        return estimator.fit(fold.X, fold.y, **weights)
 
 
 def _with_weight(fold: Fold) -> Fold:
@@ -156,7 +197,7 @@ def _with_weight(fold: Fold) -> Fold:
     if fold.weights is None or fold.weights.all():
         return fold
     kept = fold.weights > 0
-    return Fold(fold.X[kept], fold.y[kept], fold.weights[kept], fold.X_valid, fold.cache)
+    return replace(fold, X=fold.X[kept], y=fold.y[kept], weights=fold.weights[kept])
 
 
 def _about_one(weights: Floats) -> Floats:

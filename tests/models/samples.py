@@ -1,7 +1,9 @@
 """Small generated tables, and one estimator for each path through the code."""
 
+from dataclasses import replace
+
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 
 from distopt.models import BaggedARD, BaggedKNN, BaggedLinear, BaggedPolynomial, BaggedTweedie
 from distopt.models.family import Fold
@@ -44,8 +46,18 @@ def make_fold(rows=160, weighted=False, **kinds):
     return Fold(X[:rows], y[:rows], weights if weighted else None, X[rows:])
 
 
+def with_classes(fold, classes=3):
+    """The fold with its target cut into classes of equal size."""
+    ranks = fold.y.argsort().argsort()
+    return replace(fold, y=(ranks * classes // len(ranks)).astype(float), classes=classes)
+
+
+def outputs(fitted, X):
+    return fitted.predict_proba(X) if is_classifier(fitted) else fitted.predict(X)
+
+
 def fit_and_predict(estimator, fold):
-    return clone(estimator).fit(fold.X, fold.y, fold.weights).predict(fold.X_valid)
+    return outputs(clone(estimator).fit(fold.X, fold.y, fold.weights), fold.X_valid)
 
 
 def assert_close(ours, theirs, tolerance):

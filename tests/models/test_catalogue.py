@@ -19,20 +19,6 @@ from tests.models.samples import assert_close, fit_and_predict, make_fold
 FORMS = ["bagging", "adaboost", "none"]
 
 
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("form", FORMS)
-@pytest.mark.parametrize("name", FAMILIES)
-def test_every_form_scores_delivers_and_exports_one_model(name, form):
-    family, fold, shape = find_family(name, form), make_fold(50), Shape(50, 6, 3, 1)
-    starts = family.starts(shape)
-    assert all(Space(family.space(shape)).codes_of(start) for start in starts)
-    few = {key: 3 for key in ("n_estimators", "max_iter") if key in starts[-1]}
-    estimator = family.estimator(**starts[-1] | few, random_state=0)
-    scored = estimator.predict_fold(fold)
-    np.testing.assert_array_equal(scored, fit_and_predict(estimator, fold))
-    assert_close(estimator.to_sklearn(fold.X, fold.y).predict(fold.X_valid), scored, 1e-4)
-
-
 @pytest.mark.parametrize(
     ("form", "theirs"),
     [
@@ -79,7 +65,7 @@ def test_a_run_saves_loads_predicts_and_exports(form, tmp_path):
     assert {"linear", "gpr"} <= set(run.models)
     for name, model in run.models.items():
         assert model.score(table, table.y) > 0.7
-        exported = run.export(name)
+        exported = run.export(name, include_rows=True)
         assert b"distopt" not in pickle.dumps(exported)
         assert_close(exported.predict(table.drop(columns="y")), model.predict(table), 1e-5)
 

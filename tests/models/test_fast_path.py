@@ -8,7 +8,9 @@ import pytest
 from sklearn.base import clone
 
 from distopt.cache import Cache, CacheScope
-from distopt.models.kernels import bfgs, design, evidence, neighbour_model, neighbours, ridge
+from distopt.models.kernels import bfgs, design, evidence, ridge
+from distopt.models.neighbours import model as neighbour_model
+from distopt.models.neighbours import search as neighbours
 from tests.models.samples import VARIED, assert_close, fit_and_predict, label, make_fold
 
 

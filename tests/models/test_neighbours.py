@@ -4,8 +4,8 @@ from scipy.spatial.distance import cdist
 
 from distopt.models import BaggedKNN
 from distopt.models.family import Fold
-from distopt.models.kernels.column_scales import learn_scales
-from distopt.models.kernels.neighbours import Tree
+from distopt.models.neighbours.column_scales import learn_scales
+from distopt.models.neighbours.search import Tree
 from tests.models.samples import assert_close, fit_and_predict
 
 

@@ -20,6 +20,7 @@ class Bagging(Trained[M]):
         "max_samples": SHARE,
         "max_features": SHARE,
     }
+    _bagging_parameters = frozenset({"n_estimators", "max_samples", "max_features"})
 
     def _sklearn_bagging(self, member: Any, fold: Fold) -> Any:
         return (BaggingClassifier if fold.classes else BaggingRegressor)(

@@ -1,30 +1,27 @@
 """Any family in another form: bagged, boosted by AdaBoost.R2 (Drucker, 1997), or alone."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
+from sklearn.base import clone, is_classifier
 from sklearn.compose import TransformedTargetRegressor
-from sklearn.ensemble import (
-    AdaBoostRegressor,
-    BaggingRegressor,
-    ExtraTreesRegressor,
-    RandomForestRegressor,
-)
+from sklearn.ensemble import AdaBoostRegressor, BaggingClassifier, BaggingRegressor
 from sklearn.utils.validation import has_fit_parameter
 
 from distopt.errors import InputError
 from distopt.models.base import spaces
 from distopt.models.base.bootstrap import share_of
-from distopt.models.base.rules import COUNT, SHARE, Rule, check_parameters, one_of
+from distopt.models.base.on_terms import OnTerms
+from distopt.models.base.rules import COUNT, POSITIVE, SHARE, Rule, check_parameters, one_of
 from distopt.models.base.trained import Trained
 from distopt.models.family import Family, Fold, Shape, StaleState, State
-from distopt.models.wrapped import POSITIVE, Wrapped
+from distopt.models.plain.combined import Chain
+from distopt.models.plain.from_sklearn import plain_form
+from distopt.models.plain.part import Part
+from distopt.models.wrapped import Wrapped, WrappedClassifier, Wrapping
 from distopt.spaces.dimensions import Choice, Dimension
 from distopt.spaces.space import Params
 
-BAGGED = "bagged "
-"""How the description of a family that is bagged already begins."""
-SINGULAR = {"regression trees": "a single regression tree"}
 ADABOOST_LOSSES = ("linear", "square", "exponential")
 
 
@@ -38,7 +35,7 @@ class Form:
 
 FORMS = {
     "bagging": Form(
-        BAGGED + "{}",
+        "bagged {}",
         {"n_estimators": Choice([10, 25]), "max_samples": Choice(spaces.ROW_SHARES)},
         {"n_estimators": 10, "max_samples": 1.0},
         most_trials=12,
@@ -57,20 +54,22 @@ FORMS = {
 }
 
 
-class Ensemble(Wrapped):
+class _Ensemble(Wrapping):
     """scikit-learn's version of one member of `member`, in the form that `form` names.
 
     `n_estimators` and `max_samples` are `BaggingRegressor`'s. `n_estimators`, `adaboost_rate` and
     `adaboost_loss` are `AdaBoostRegressor`'s.
     """
 
-    _rules: ClassVar[dict[str, Rule]] = Wrapped._rules | {
+    _rules: ClassVar[dict[str, Rule]] = Wrapping._rules | {
         "form": one_of(*FORMS),
         "n_estimators": COUNT,
         "max_samples": SHARE,
         "adaboost_rate": POSITIVE,
         "adaboost_loss": one_of(*ADABOOST_LOSSES),
     }
+    _of_format_1 = False
+    """Its models predicted through scikit-learn, whose neighbours break ties differently."""
 
     def __init__(
         self,
@@ -96,20 +95,19 @@ class Ensemble(Wrapped):
         return self.member.log_target
 
     @property
-    def _has_log_link(self) -> bool:
-        if isinstance(self.member, Wrapped):
-            return self.member._has_log_link
-        return bool(getattr(self.member, "power", 0))
+    def _has_plain_form(self) -> bool:  # type: ignore[override]
+        return getattr(self.member, "_has_plain_form", True) and not self._of_format_1
 
-    def state(self) -> State:
-        # The fast families' members hold splines, search trees and functions, which cannot be
-        # vetted on loading, and they are quick to fit again.
-        return super().state() if isinstance(self.member, Wrapped) else {}
-
-    def restore(self, state: State) -> "Ensemble":
-        if not isinstance(self.member, Wrapped):
-            raise StaleState("this form of a fast family is not stored")
+    def restore(self, state: State) -> Self:
+        if not state:
+            self._of_format_1 = True
+            raise StaleState("format 1 did not store this form of a fast family")
         return super().restore(state)
+
+    def _plain_form(self, estimator: Any, fold: Fold) -> Part:
+        if isinstance(self.member, OnTerms):
+            return Chain([self.member._plain_inputs(fold)], plain_form(estimator[-1]), [])
+        return plain_form(estimator)
 
     def _sklearn_parts(self, fold: Fold) -> tuple[Any, Any]:
         check_parameters(self.member, self.member._rules)
@@ -119,10 +117,10 @@ class Ensemble(Wrapped):
     def _reformed(self, regressor: Any, fold: Fold) -> Any:
         if isinstance(regressor, TransformedTargetRegressor):
             return regressor.set_params(regressor=self._reformed(regressor.regressor, fold))
-        member = _one_member(regressor)
+        member = _one_member(regressor) if self.member._bagging_parameters else regressor
         if self.form == "bagging":
             draws = share_of(len(fold.y), self.max_samples)
-            return BaggingRegressor(
+            return (BaggingClassifier if fold.classes else BaggingRegressor)(
                 member, self.n_estimators, max_samples=draws, random_state=self.random_state
             )
         if self.form == "adaboost":
@@ -140,23 +138,37 @@ class Ensemble(Wrapped):
         return member
 
 
-def in_form(family: Family, name: str) -> Family:
-    """`family` as one of FORMS."""
-    bagged, form = family.description.startswith(BAGGED), FORMS[name]
-    if name == ("bagging" if bagged else "none"):
-        return family
+class Ensemble(_Ensemble, Wrapped):
+    @property
+    def _has_log_link(self) -> bool:
+        if isinstance(self.member, Wrapped):
+            return self.member._has_log_link
+        return bool(getattr(self.member, "power", 0))
 
-    def estimator(*, random_state: Any = None, **params: Any) -> Ensemble:
+
+class EnsembleClassifier(_Ensemble, WrappedClassifier):
+    pass
+
+
+def in_form(family: Family, name: str) -> Family:
+    """`family` as one of FORMS. In any but its own, it takes scaled inputs."""
+    usual: Any = family.estimator()
+    form, of_bagging = FORMS[name], usual._bagging_parameters
+    if name == ("bagging" if of_bagging else "none"):
+        return family
+    if name == "adaboost" and is_classifier(usual):
+        raise InputError(
+            "the ensemble 'adaboost' is AdaBoost.R2, which is for regression; "
+            "for classes, choose 'bagging' or 'none', or the model 'boosting'"
+        )
+
+    def estimator(*, random_state: Any = None, **params: Any) -> _Ensemble:
         own = {key: params.pop(key) for key in form.space if key in params}
-        member = family.estimator(**params, random_state=random_state)
-        assert isinstance(member, Trained)
-        return Ensemble(member, name, **own, random_state=random_state)
+        member: Any = family.estimator(**params, random_state=random_state)
+        kind = EnsembleClassifier if is_classifier(member) else Ensemble
+        return kind(member, name, **own, random_state=random_state)
 
     def members_own(given: dict[str, Any]) -> dict[str, Any]:
-        # Only the wrapped families use `max_features` within a member, at each split.
-        of_bagging = {"n_estimators", "max_samples"}
-        if not isinstance(family.estimator(), Wrapped):
-            of_bagging.add("max_features")
         return {key: value for key, value in given.items() if key not in of_bagging}
 
     def space(shape: Shape) -> dict[str, Dimension]:
@@ -167,20 +179,16 @@ def in_form(family: Family, name: str) -> Family:
         changes = map(members_own, family.starts(shape))
         return spaces.starts_within(space(shape), form.start, *changes)
 
-    member = family.description.removeprefix(BAGGED)
-    return Family(
-        SINGULAR.get(member, member) if name == "none" else form.wording.format(member),
-        estimator,
-        space,
-        starts,
-        lambda shape: min(form.most_trials, max(family.trials(shape), form.most_trials // 2)),
-    )
+    def trials(shape: Shape) -> int:
+        return min(form.most_trials, max(family.trials(shape), form.most_trials // 2))
+
+    description = form.wording.format(family.description.removeprefix("bagged "))
+    if name == "none" and family.alone:
+        description = family.alone
+    return Family(description, estimator, space, starts, trials)
 
 
-def _one_member(regressor: Any) -> Any:
-    if isinstance(regressor, BaggingRegressor):
-        return regressor.estimator
-    if isinstance(regressor, RandomForestRegressor | ExtraTreesRegressor):
-        params = {name: getattr(regressor, name) for name in regressor.estimator_params}
-        return type(regressor.estimator)(**params)
-    return regressor
+def _one_member(bagged: Any) -> Any:
+    """Bagging holds its member whole, and a forest holds its tree's parameters itself."""
+    own = {name: getattr(bagged, name) for name in bagged.estimator_params}
+    return clone(bagged.estimator).set_params(**own)

@@ -1,18 +1,23 @@
 """Standardising and rounding, so that a model sees the same bits whatever the data's units."""
 
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer
 
 from distopt.arrays import Floats
 from distopt.models.base.terms import is_indicator
+from distopt.models.plain.part import Part
+from distopt.models.plain.steps import Elementwise
 
 STEPS = 2.0**24
 """To a standard deviation: far finer than any measurement, far coarser than rounding error."""
+
+
+def spread(values: Floats) -> Floats:
+    """The standard deviation of each column, even where its square would overflow or vanish."""
+    unit = np.ldexp(0.5, np.frexp(np.abs(values).max(axis=0))[1])
+    return (values / unit).std(axis=0) * unit
 
 
 @dataclass(frozen=True)
@@ -25,7 +30,7 @@ class Grid:
     @classmethod
     def of(cls, values: Floats) -> Self:
         centre, varies = values.mean(axis=0), np.ptp(values, axis=0) > 0
-        return cls(centre, np.where(varies, values.std(axis=0), 1.0))
+        return cls(centre, np.where(varies, spread(values), 1.0))
 
     @classmethod
     def of_inputs(cls, X: Floats) -> Self:
@@ -34,23 +39,34 @@ class Grid:
         return cls(np.where(kept, 0.0, standard.centre), np.where(kept, 1.0, standard.scale))
 
     @classmethod
+    def of_raw_inputs(cls, X: Floats) -> Self:
+        """From medians of the distinct values, so that blank and wild cells move nothing."""
+        centre, scale = np.zeros(X.shape[1]), np.ones(X.shape[1])
+        for at, column in enumerate(X.T):
+            if len(values := np.unique(column[~np.isnan(column)])) > 1:
+                centre[at] = np.median(values)
+                scale[at] = np.median(np.abs(values - centre[at]))
+        return cls(centre, scale)
+
+    @classmethod
     def of_rates(cls, y: Floats) -> Self:
         """For a model with a log link, which needs zero to stay zero."""
         return cls(np.zeros(()), np.asarray(np.abs(y).mean() or 1.0))
 
+    @property
+    def snapping(self) -> list[Part]:
+        return [
+            Elementwise("add", -self.centre),
+            Elementwise("multiply", STEPS / self.scale),
+            Elementwise("rint"),
+            Elementwise("multiply", 1 / STEPS),
+        ]
+
+    @property
+    def undoing(self) -> list[Part]:
+        return [Elementwise("multiply", self.scale), Elementwise("add", self.centre)]
+
     def snap(self, values: Floats) -> Floats:
-        return np.rint((values - self.centre) * (STEPS / self.scale)) / STEPS
-
-    def undo(self, values: Floats) -> Floats:
-        return values * self.scale + self.centre
-
-    def to_sklearn(self) -> Any:
-        def step(forward: Any, back: Any = None) -> FunctionTransformer:
-            return FunctionTransformer(forward, back, validate=True, check_inverse=False)
-
-        return make_pipeline(
-            step(partial(np.add, -self.centre), partial(np.add, self.centre)),
-            step(partial(np.multiply, STEPS / self.scale), partial(np.multiply, self.scale)),
-            step(np.rint),
-            step(partial(np.multiply, 1 / STEPS)),
-        )
+        for step in self.snapping:
+            values = step(values)
+        return values

@@ -11,13 +11,12 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.compose import TransformedTargetRegressor
-from sklearn.preprocessing import FunctionTransformer
 
 from distopt.arrays import Floats
 from distopt.cache import CacheScope
 from distopt.errors import InputError
 from distopt.models.family import Fold
+from distopt.models.plain.sklearn_parts import followed_by, then  # noqa: F401
 
 CALIBRATION_ROWS = 2048
 
@@ -53,25 +52,10 @@ class BackTransform:
         with np.errstate(over="ignore"):
             return np.minimum(np.exp(logs) * self.correction, self.ceiling)
 
-
-def fit_sklearn_on_log(regressor: Any, fold: Fold, **fit_params: Any) -> Any:
-    """`regressor` fitted on log y and transformed back alike, in scikit-learn's parts alone."""
-    _log(fold.y)
-    on_log = TransformedTargetRegressor(
-        regressor, func=np.log, inverse_func=np.exp, check_inverse=False
-    )
-    model = followed_by(followed_by(on_log, None), partial(np.minimum, ceiling_of(fold.y)))
-    corrected = model.fit(fold.X, fold.y, **fit_params).regressor_
-    back = BackTransform.fit(lambda X, _: corrected.regressor_.regressor_.predict(X), fold)
-    for transformer in (model.regressor.transformer, corrected.transformer_):
-        transformer.set_params(inverse_func=partial(np.multiply, back.correction))
-    return model
-
-
-def followed_by(regressor: Any, function: Callable[[Floats], Floats] | None) -> Any:
-    """A scikit-learn regressor that applies `function` to the predictions of another."""
-    transformer = FunctionTransformer(inverse_func=function, check_inverse=False)
-    return TransformedTargetRegressor(regressor, transformer=transformer, check_inverse=False)
+    def export(self, regressor: Any) -> Any:
+        """A fitted regressor of log y, followed by this."""
+        corrected = partial(np.multiply, self.correction)
+        return then(regressor, np.exp, corrected, partial(np.minimum, self.ceiling))
 
 
 def _log(y: Floats) -> Floats:

@@ -4,6 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -21,6 +22,9 @@ from distopt.models.base.trained import M
 from distopt.models.family import Fold, State
 from distopt.models.kernels.design import Design, cached_tiles
 from distopt.models.kernels.ridge import fit_ridge
+from distopt.models.plain.part import Part
+from distopt.models.plain.sklearn_parts import chain, linear_regressor, then
+from distopt.models.plain.steps import Expansion
 
 RECIPE_RULES = {
     "degree": Rule(
@@ -46,6 +50,8 @@ class TermsModel:
     ceiling: float | None = None
     relevances: Floats | None = None
 
+    holds_rows = False
+
     def predict(self, X: Floats, cache: CacheScope) -> Floats:
         tiles = cached_tiles(self.terms, X, cache.within(self.recipe))
         predictions = np.concatenate([self._predict_tile(tile) for tile in tiles])
@@ -63,6 +69,16 @@ class TermsModel:
         state = self.terms.state() | {"coefficients": self.coefficients, "log_link": self.log_link}
         optional = {"ceiling": self.ceiling, "relevances": self.relevances}
         return state | {name: value for name, value in optional.items() if value is not None}
+
+    def export(self, columns: int) -> Any:
+        slopes, intercepts = self.coefficients[:, 1:], self.coefficients[:, 0]
+        if self.log_link:
+            after: list[Any] = [np.exp, partial(np.mean, axis=1)]
+            after += [] if self.ceiling is None else [partial(np.minimum, self.ceiling)]
+            regressor = then(linear_regressor(slopes, intercepts), *after)
+        else:
+            regressor = linear_regressor(slopes[0], intercepts[0])
+        return chain(self.terms.export(self.recipe, columns), regressor)
 
 
 class OnTerms(Bagging[M]):
@@ -87,7 +103,10 @@ class OnTerms(Bagging[M]):
 
     def _sklearn_parts(self, fold: Fold) -> tuple[Any, Any]:
         terms = Terms.plan(self._recipe, fold.X)
-        return terms.to_sklearn(self._recipe, fold.X), self._sklearn_regressor(fold)
+        return terms.export(self._recipe, fold.X.shape[1]), self._sklearn_regressor(fold)
+
+    def _plain_inputs(self, fold: Fold) -> Part:
+        return Expansion(self._recipe._asdict(), Terms.plan(self._recipe, fold.X).state())
 
 
 class BaggedOnTerms(OnTerms[TermsModel], Bagged[TermsModel]):

@@ -37,6 +37,7 @@ def one_of(*options: str) -> Rule:
 
 FLAG = Rule(lambda value: isinstance(value, bool | np.bool_), "True or False")
 COUNT = Rule(lambda value: is_whole(value) and value >= 1, "a whole number, 1 or more")
+POSITIVE = Rule(lambda value: is_number(value) and value > 0, "a number above 0")
 NOT_NEGATIVE = Rule(lambda value: is_number(value) and value >= 0, "a number, 0 or more")
 SHARE = Rule(
     lambda value: COUNT.allows(value) or (is_number(value) and 0 < value <= 1),

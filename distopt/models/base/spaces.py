@@ -52,6 +52,13 @@ def log_target_space(shape: Shape) -> dict[str, Dimension]:
     return {"log_target": Choice([False, True])} if positive else {}
 
 
+def require_rows(shape: Shape, limit: int) -> None:
+    if shape.rows > limit:
+        raise NotApplicable(
+            f"it takes up to {limit:,} rows in a fold, and there are {shape.rows:,}"
+        )
+
+
 def require_columns(shape: Shape, limit: int) -> None:
     if shape.columns > limit:
         raise NotApplicable(f"it takes up to {limit:,} columns, and there are {shape.columns:,}")

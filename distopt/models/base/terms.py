@@ -41,6 +41,16 @@ class Recipe(NamedTuple):
         splines = numbers * (self.n_knots + SPLINE_DEGREE - 1) if self.n_knots else 0
         return products + indicators + crossed + splines
 
+    def products(self, numbers: list[int], indicators: list[int]) -> tuple[tuple[int, ...], ...]:
+        choose: Any = itertools.combinations_with_replacement
+        if self.interaction_only:
+            choose = itertools.combinations
+        products = [part for order in range(self.degree) for part in choose(numbers, order + 1)]
+        products += [(column,) for column in indicators]
+        if self.indicators == "cross":
+            products += itertools.product(numbers, indicators)
+        return tuple(products)
+
 
 @dataclass(frozen=True)
 class Terms:
@@ -59,13 +69,7 @@ class Terms:
     def plan(cls, recipe: Recipe, X: Floats) -> "Terms":
         numbers, indicators = _split_columns(recipe, X)
         _check_size(recipe.most_terms(len(numbers), len(indicators)), X)
-        choose: Any = itertools.combinations_with_replacement
-        if recipe.interaction_only:
-            choose = itertools.combinations
-        products = [part for order in range(recipe.degree) for part in choose(numbers, order + 1)]
-        products += [(column,) for column in indicators]
-        if recipe.indicators == "cross":
-            products += itertools.product(numbers, indicators)
+        products = recipe.products(numbers, indicators)
         knots = [(at, _knots(X[:, at], recipe.n_knots)) for at in numbers if recipe.n_knots]
         return cls.of(products, [(column, at) for column, at in knots if len(at) > 2])
 
@@ -85,9 +89,9 @@ class Terms:
         for column, at in self.knots:
             yield from itertools.repeat(f"spline({columns[column]})", len(at) + SPLINE_DEGREE - 1)
 
-    def to_sklearn(self, recipe: Recipe, X: Floats) -> ColumnTransformer:
-        """A transformer that gives the same terms in the same order."""
-        numbers, indicators = _split_columns(recipe, X)
+    def export(self, recipe: Recipe, columns: int) -> ColumnTransformer:
+        """A fitted transformer that gives the same terms in the same order."""
+        numbers, indicators = self._kinds_of_column(recipe)
         products = PolynomialFeatures(
             recipe.degree, interaction_only=recipe.interaction_only, include_bias=False
         )
@@ -97,7 +101,19 @@ class Terms:
         for column, at in self.knots:
             splines = SplineTransformer(degree=SPLINE_DEGREE, knots=at[:, None])
             parts.append((f"splines{column}", splines, [column]))
-        return ColumnTransformer(parts)
+        # With their knots given, its parts learn nothing from the rows.
+        return ColumnTransformer(parts).fit(np.zeros((2, columns)))
+
+    def _kinds_of_column(self, recipe: Recipe) -> tuple[list[int], list[int]]:
+        """The numbers and the indicators from which `recipe` made these products."""
+        alone = [product[0] for product in self.products if len(product) == 1]
+        count = recipe._replace(n_knots=0).most_terms
+        return next(
+            (alone[:at], alone[at:])
+            for at in range(len(alone), -1, -1)
+            if count(at, len(alone) - at) == len(self.products)
+            and recipe.products(alone[:at], alone[at:]) == self.products
+        )
 
     def state(self) -> State:
         return {

@@ -1,7 +1,9 @@
 """Estimators whose fitted state is one `Model`: their checks, labels, log target and storage."""
 
+import copy
 from abc import abstractmethod
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
 
 import numpy as np
@@ -14,24 +16,38 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from distopt.arrays import Floats
 from distopt.cache import Cache, CacheScope
 from distopt.errors import InputError
-from distopt.models.base.log_target import BackTransform, fit_sklearn_on_log, logged
+from distopt.models.base.log_target import BackTransform, logged
 from distopt.models.base.rules import FLAG, SEED, Rule, check_parameters
 from distopt.models.family import Classifier, Estimator, Fold, Regressor, State
+from distopt.models.plain.sklearn_parts import chain
 
 FIT_CACHE = 2**28
 """Bytes that one `fit` may keep while it runs."""
 
 
-class Model(Protocol):
-    """The outcome of training, which never changes."""
-
+class Predicting(Protocol):
     def predict(self, X: Floats, cache: CacheScope) -> Floats:
         """A number for each row, or rows by classes.
 
         `cache` belongs to these rows, together with the training rows.
         """
 
-    def state(self) -> State: ...
+
+class Storable(Protocol):
+    def state(self) -> State:
+        """What the estimator's `_load` makes the model from again."""
+
+
+class Exportable(Protocol):
+    @property
+    def holds_rows(self) -> bool: ...
+
+    def export(self, columns: int) -> Any:
+        """A fitted estimator for rows of so many columns. A classifier's labels are numbers."""
+
+
+class Model(Predicting, Storable, Exportable, Protocol):
+    """The outcome of training, which never changes."""
 
 
 M = TypeVar("M", bound=Model)
@@ -45,6 +61,8 @@ class Trained(Estimator, Generic[M]):
     log_target: bool = False
 
     _rules: ClassVar[dict[str, Rule]] = {"log_target": FLAG, "random_state": SEED}
+    _bagging_parameters: ClassVar[frozenset[str]] = frozenset()
+    """Those that a single member has no use for. Empty unless the estimator is bagged."""
 
     @abstractmethod
     def _train(self, fold: Fold) -> M:
@@ -63,6 +81,11 @@ class Trained(Estimator, Generic[M]):
 
     @abstractmethod
     def _restore_target(self, state: State) -> None: ...
+
+    @property
+    def holds_rows(self) -> bool:
+        check_is_fitted(self, "model_")
+        return self.model_.holds_rows
 
     def state(self) -> State:
         check_is_fitted(self, "model_")
@@ -83,6 +106,12 @@ class Trained(Estimator, Generic[M]):
             self.feature_names_in_ = np.array(state["feature_names"], dtype=object)
         return self
 
+    def _exported(self) -> Pipeline:
+        check_is_fitted(self, "model_")
+        # A copy, so that the caller cannot change the model through it.
+        exported = copy.deepcopy(self.model_.export(self.n_features_in_))
+        return chain(partial(np.asarray, dtype=np.float64), exported)
+
     def _outputs(self, X: ArrayLike) -> Floats:
         check_is_fitted(self, "model_")
         return self.model_.predict(self._validated(X, reset=False), CacheScope(Cache(0)))
@@ -93,12 +122,10 @@ class Trained(Estimator, Generic[M]):
             self, *data, dtype=np.float64, order="C", ensure_all_finite=finite, **options
         )
 
-    def _sklearn_pipeline(self, fold: Fold) -> tuple[Pipeline, dict[str, Floats]]:
-        """Unfitted, with the arguments that hand it the fold's weights."""
-        check_parameters(self, self._rules)
+    def _fit_sklearn(self, fold: Fold) -> Any:
         inputs, estimator = self._sklearn_parts(fold)
         weights = {} if fold.weights is None else {"bagging__sample_weight": fold.weights}
-        return Pipeline([("inputs", inputs), ("bagging", estimator)]), weights
+        return Pipeline([("inputs", inputs), ("bagging", estimator)]).fit(fold.X, fold.y, **weights)
 
 
 class TrainedRegressor(Regressor, Trained[M]):
@@ -118,12 +145,17 @@ class TrainedRegressor(Regressor, Trained[M]):
         predictions = model.predict(fold.X_valid, fold.cache.within("validation"))
         return back_transform(predictions) if back_transform else predictions
 
+    def export(self) -> Any:
+        exported = self._exported()
+        return self.back_transform_.export(exported) if self.back_transform_ else exported
+
     def to_sklearn(self, X: Floats, y: Floats, sample_weight: Floats | None = None) -> Any:
+        check_parameters(self, self._rules)
         fold = Fold(X, y, sample_weight, X[:0])
-        pipeline, weights = self._sklearn_pipeline(logged(fold) if self.log_target else fold)
-        if self.log_target:
-            return fit_sklearn_on_log(pipeline, fold, **weights)
-        return pipeline.fit(X, y, **weights)
+        if not self.log_target:
+            return self._fit_sklearn(fold)
+        fitted = self._fit_sklearn(logged(fold))
+        return BackTransform.fit(lambda rows, _: fitted.predict(rows), fold).export(fitted)
 
     def _fit_fold(self, fold: Fold) -> tuple[M, BackTransform | None]:
         check_parameters(self, self._rules)
@@ -165,11 +197,18 @@ class TrainedClassifier(Classifier, Trained[M]):
         check_parameters(self, self._rules)
         return self._train(fold).predict(fold.X_valid, fold.cache.within("validation"))
 
+    def export(self) -> Any:
+        exported = self._exported()
+        exported[-1].classes_ = self.classes_.copy()
+        return exported
+
     def to_sklearn(self, X: Floats, y: Any, sample_weight: Floats | None = None) -> Any:
         classes, numbers = np.unique(y, return_inverse=True)
         fold = replace(_fold_of(X, numbers, sample_weight), classes=len(classes))
-        pipeline, weights = self._sklearn_pipeline(fold)
-        return pipeline.fit(X, y, **weights)
+        check_parameters(self, self._rules)
+        fitted = self._fit_sklearn(fold)
+        fitted[-1].classes_ = classes[fitted[-1].classes_.astype(np.intp)]
+        return fitted
 
     def _target_state(self) -> State:
         labels = self.classes_

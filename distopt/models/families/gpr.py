@@ -9,10 +9,10 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.preprocessing import PowerTransformer
 
 from distopt.models.base import spaces
-from distopt.models.base.rules import Rule, one_of
+from distopt.models.base.rules import POSITIVE, Rule, one_of
 from distopt.models.family import Family, Fold, Shape
 from distopt.models.kernels.marginal_likelihood import fit_covariance
-from distopt.models.wrapped import POSITIVE, Wrapped, require_rows
+from distopt.models.wrapped import Wrapped
 from distopt.spaces.dimensions import Choice, Dimension
 from distopt.spaces.space import Params
 
@@ -28,6 +28,7 @@ class GaussianProcess(Wrapped):
     `log_target`, it fits log y and corrects the predictions back to the mean.
     """
 
+    _has_plain_form = True
     _rules: ClassVar[dict[str, Rule]] = Wrapped._rules | {
         "kernel": one_of(*SMOOTHNESS),
         "length_factor": POSITIVE,
@@ -64,7 +65,7 @@ class GaussianProcess(Wrapped):
 
 
 def _space(shape: Shape) -> dict[str, Dimension]:
-    require_rows(shape, MAX_ROWS)
+    spaces.require_rows(shape, MAX_ROWS)
     return {
         "kernel": Choice(SMOOTHNESS),
         "length_factor": Choice([0.7, 1.0, 1.4]),

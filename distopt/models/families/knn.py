@@ -14,9 +14,9 @@ from distopt.models.base.bagged import Bagged, BaggedClassifier, Bagging
 from distopt.models.base.bootstrap import Bootstrap, share_of
 from distopt.models.base.rules import COUNT, FLAG, Rule, is_number, one_of
 from distopt.models.family import Family, Fold, NotApplicable, Shape, State
-from distopt.models.kernels.column_scales import learn_scales
-from distopt.models.kernels.neighbour_model import NeighbourModel, Vote
-from distopt.models.kernels.neighbours import MAX_ROWS
+from distopt.models.neighbours.column_scales import learn_scales
+from distopt.models.neighbours.model import NeighbourModel
+from distopt.models.neighbours.search import MAX_ROWS, Vote
 from distopt.spaces.dimensions import Choice, Dimension, Integer
 from distopt.spaces.space import Params
 

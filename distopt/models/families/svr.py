@@ -5,9 +5,9 @@ from typing import Any, ClassVar
 from sklearn.svm import SVR as LibSVR
 
 from distopt.models.base import spaces
-from distopt.models.base.rules import NOT_NEGATIVE, Rule
+from distopt.models.base.rules import NOT_NEGATIVE, POSITIVE, Rule
 from distopt.models.family import Family, Fold, Shape
-from distopt.models.wrapped import POSITIVE, Wrapped, require_rows
+from distopt.models.wrapped import Wrapped
 from distopt.spaces.dimensions import Dimension, Real
 from distopt.spaces.space import Params
 
@@ -23,6 +23,7 @@ class SupportVectors(Wrapped):
     the predictions back to the mean.
     """
 
+    _has_plain_form = True
     _rules: ClassVar[dict[str, Rule]] = Wrapped._rules | {
         "C": POSITIVE,
         "gamma": POSITIVE,
@@ -54,7 +55,7 @@ class SupportVectors(Wrapped):
 
 
 def _space(shape: Shape) -> dict[str, Dimension]:
-    require_rows(shape, MAX_ROWS)
+    spaces.require_rows(shape, MAX_ROWS)
     return {
         "C": Real(0.1, 1000.0 if shape.rows < 300 else 100.0, log=True),
         "gamma": Real(0.01, 10.0, log=True),

@@ -38,6 +38,14 @@ MAX_ROWS = 2**ROW_BITS
 LEAF = 64
 GROUP = 32
 NO_KEY = np.iinfo(np.int64).max
+TOUCHING = 1e-100
+"""Stands in for a distance of zero, so that such rows take all the weight."""
+
+
+class Vote(NamedTuple):
+    k: int
+    by_distance: bool
+    manhattan: bool
 
 
 class Tree(NamedTuple):

@@ -8,7 +8,7 @@ import math
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +17,6 @@ from distopt.cache import Cache, CacheScope
 from distopt.errors import InputError
 from distopt.models.base.bootstrap import BLOCK
 from distopt.models.family import State
-from distopt.models.kernels.neighbours import Tree, split_into_leaves
 from distopt.models.kernels.simd import (
     LANES,
     aligned_zeros,
@@ -30,6 +29,9 @@ from distopt.models.kernels.simd import (
     store,
     total,
 )
+from distopt.models.neighbours.export import export_members
+from distopt.models.neighbours.search import TOUCHING, Tree, Vote, split_into_leaves
+from distopt.models.plain.sklearn_parts import bagging_of
 
 CHUNK = 4096
 """Queries handled, and cached, together."""
@@ -38,14 +40,6 @@ MARGIN = 4.4
 """Standard deviations by which a list should exceed what a walk needs."""
 LARGE = 8192
 """With more queries than this, distances are measured again, to leave the cache to the lists."""
-TOUCHING = 1e-150
-"""Stands in for a distance of zero, so that such rows take all the weight."""
-
-
-class Vote(NamedTuple):
-    k: int
-    by_distance: bool
-    manhattan: bool
 
 
 @dataclass(frozen=True)
@@ -65,6 +59,8 @@ class NeighbourModel:
     """For work on the training rows."""
     block_keys: Sequence[Hashable] = ()
     """What tells each block, with its target, from others. Without, their votes are not cached."""
+
+    holds_rows = True
 
     def predict(self, X: Floats, cache: CacheScope) -> Floats:
         distinct, inverse = cache.get(("distinct queries",), lambda: _distinct(X))
@@ -88,9 +84,20 @@ class NeighbourModel:
         return (self.scales * columns).tobytes()
 
     def state(self) -> State:
-        counts = np.concatenate(self.counts, axis=1)[:, : len(self.masks)]
         state = {"X": self.X, "y": self.y, "scales": self.scales, "columns": self.masks}
-        return state | {"counts": np.ascontiguousarray(counts)}
+        return state | {"counts": np.ascontiguousarray(self._all_counts)}
+
+    def export(self, columns: int) -> Any:
+        counts = self._all_counts
+        groups = [
+            export_members(
+                self.vote, self.X, self.y, self.scales * mask, counts[:, members], self.classes
+            )
+            for mask, members in self._groups()
+        ]
+        if len(groups) == 1:
+            return groups[0]
+        return bagging_of(groups, [np.arange(columns)] * len(groups), self.classes)
 
     @classmethod
     def load(cls, vote: Vote, state: State, classes: int = 0) -> "NeighbourModel":
@@ -109,6 +116,10 @@ class NeighbourModel:
         return cls(
             vote, X, y, scales, blocks, int(stored[:, 0].sum()), masks, classes, CacheScope()
         )
+
+    @property
+    def _all_counts(self) -> Ints:
+        return np.concatenate(self.counts, axis=1)[:, : len(self.masks)]
 
     def _groups(self) -> Iterator[tuple[Bools, range]]:
         """Members that use the same columns, and so the same lists."""

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from distopt.arrays import Floats, Ints
+from distopt.models.base.grid import spread
 from distopt.models.base.terms import is_indicator
-from distopt.models.kernels.neighbours import Tree
+from distopt.models.neighbours.search import Tree
 
 POOL = 8192
 ANCHORS = 1024
@@ -36,7 +37,7 @@ def learn_scales(X: Floats, y: Floats, weights: Floats | None, classes: int = 0)
     importance = np.ones(len(rows)) if weights is None else weights[rows]
     logs: Floats = np.zeros(X.shape[1])
     if np.ptp(target) > 0:
-        values = target.astype(np.intp) if classes else target / target.std()
+        values = target.astype(np.intp) if classes else target / spread(target)
         for _ in range(ROUNDS):
             logs = _improve(
                 logs, pool, values, importance, _vote_errors if classes else _mean_errors

@@ -1,0 +1,1 @@
+"""Nearest neighbours: the search, the members' votes, learned scales and the export."""
