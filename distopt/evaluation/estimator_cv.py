@@ -7,15 +7,16 @@ from typing import Any
 
 import numpy as np
 from sklearn import config_context
-from sklearn.base import BaseEstimator, RegressorMixin, clone
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, get_tags
+from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_X_y
 
 from distopt.arrays import Floats, Ints
 from distopt.cache import CacheScope
 from distopt.errors import InputError
-from distopt.models.family import Fold, Regressor
+from distopt.models.family import Classifier, Estimator, Fold
 from distopt.spaces.space import Params
 
 SINGLE_METRIC = "score"
@@ -96,14 +97,14 @@ class EstimatorCV:
 
 @dataclass(frozen=True)
 class SharedWorkCV(EstimatorCV):
-    """For distopt's own regressors, alone or ending a pipeline: candidates share their work."""
+    """For distopt's own estimators, alone or ending a pipeline: candidates share their work."""
 
     @staticmethod
     def suits(plain: EstimatorCV, searched: Sequence[str], scores_predictions: bool) -> bool:
-        """`scores_predictions` says that the scorer needs nothing of a model but `predict`."""
+        """`scores_predictions` says that the scorer needs only a model's predictions."""
         prefix, last = _last_step(plain.estimator)
         return (
-            isinstance(last, Regressor)
+            isinstance(last, Estimator)
             and scores_predictions
             and not plain.train_scores
             and all(name.startswith(prefix) for name in searched)
@@ -115,37 +116,40 @@ class SharedWorkCV(EstimatorCV):
         prefix = _last_step(self.estimator)[0]
         kind, settings = cache.get(("settings",), self._last_settings)
         estimator = kind(**settings | {name.removeprefix(prefix): v for name, v in params.items()})
-        prepared = cache.get((fold,), lambda: self._prepare(fold, cache.within(fold, "model")))
-        answers = _Answers(estimator.predict_fold(prepared))
-        test = self.splits[fold][1]
-        y = cache.get((fold, "y"), lambda: np.asarray(_safe_indexing(self.y, test), float))
+        prepared, y, labels = cache.get(
+            (fold,), lambda: self._prepare(fold, cache.within(fold, "model"))
+        )
+        outputs, test = estimator.predict_fold(prepared), self.splits[fold][1]
+        answers = _Numbers(outputs) if labels is None else _Probabilities(outputs, labels)
         with config_context(skip_parameter_validation=True):
             return self._assess(answers, (prepared.X_valid, y), test, time.perf_counter() - started)
 
-    def _last_settings(self) -> tuple[type[Regressor], Params]:
+    def _last_settings(self) -> tuple[type[Estimator], Params]:
         last = _last_step(self.configured({}))[1]
         return type(last), last.get_params(deep=False)
 
-    def _prepare(self, fold: int, cache: CacheScope) -> Fold:
+    def _prepare(self, fold: int, cache: CacheScope) -> tuple[Fold, Any, Any]:
+        """The fold, its validation targets, and a classifier's labels."""
         train, test = self.splits[fold]
         (X, y), (X_valid, y_valid) = self._rows(train, train), self._rows(test, train)
         estimator = self.configured({})
         if isinstance(estimator, Pipeline) and len(estimator) > 1:
             steps = estimator[:-1]
             X, X_valid = steps.fit_transform(X, y), steps.transform(X_valid)
-        X, y = check_X_y(X, y, dtype=np.float64, order="C", y_numeric=True)
-        X_valid = check_X_y(X_valid, y_valid, dtype=np.float64, order="C")[0]
+        classifies = isinstance(_last_step(estimator)[1], Classifier)
+        form = {"dtype": np.float64, "order": "C", "y_numeric": not classifies}
+        (X, y), (X_valid, y_valid) = check_X_y(X, y, **form), check_X_y(X_valid, y_valid, **form)
+        labels = None
+        if classifies:
+            check_classification_targets(y)
+            labels, y = np.unique(y, return_inverse=True)
         weights = next(iter(self._sliced(self.fit_params, train).values()), None)
-        return Fold(
-            X,
-            y.astype(float),
-            None if weights is None else np.asarray(weights, float),
-            X_valid,
-            cache,
-        )
+        weights = None if weights is None else np.asarray(weights, float)
+        classes = 0 if labels is None else len(labels)
+        return Fold(X, y.astype(float), weights, X_valid, cache, classes), y_valid, labels
 
 
-class _Answers(RegressorMixin, BaseEstimator):
+class _Numbers(RegressorMixin, BaseEstimator):
     """Stands before a scorer in place of a fitted model."""
 
     def __init__(self, predictions: Floats) -> None:
@@ -153,6 +157,19 @@ class _Answers(RegressorMixin, BaseEstimator):
 
     def predict(self, X: Any) -> Floats:
         return self.predictions
+
+
+class _Probabilities(ClassifierMixin, BaseEstimator):
+    """The same for a classifier."""
+
+    def __init__(self, probabilities: Floats, labels: Any) -> None:
+        self.probabilities, self.classes_ = probabilities, labels
+
+    def predict_proba(self, X: Any) -> Floats:
+        return self.probabilities
+
+    def predict(self, X: Any) -> Any:
+        return self.classes_[self.probabilities.argmax(axis=1)]
 
 
 def _last_step(estimator: Any) -> tuple[str, Any]:

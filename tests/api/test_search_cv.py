@@ -21,7 +21,16 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
 from sklearn.utils.estimator_checks import check_estimator
 
-from distopt import BaggedKNN, BaggedPolynomial, InputError, Integer, Real, SearchCV
+from distopt import (
+    BaggedKNN,
+    BaggedKNNClassifier,
+    BaggedLogistic,
+    BaggedPolynomial,
+    InputError,
+    Integer,
+    Real,
+    SearchCV,
+)
 from distopt.engine.pools.ray_session import RaySession
 
 X, y = make_regression(90, 4, noise=20, random_state=0)
@@ -140,6 +149,23 @@ def test_our_estimators_share_their_work_and_score_the_same(estimator, space, we
         monkeypatch.setattr(kind, "fit", lambda *arguments, **options: 1 / 0)
     unfitting = clone(search).set_params(refit=False).fit(pd.DataFrame(X), y, **weights)
     assert unfitting.best_score_ == search.best_score_
+
+
+@pytest.mark.parametrize(
+    ("estimator", "space", "scoring", "classes"),
+    [
+        (BaggedKNNClassifier(), {"n_neighbors": Integer(1, 9)}, ["accuracy", "neg_log_loss"], 3),
+        (BaggedLogistic(), {"C": Real(0.1, 9)}, ["roc_auc", "f1_macro"], 2),
+    ],
+)
+def test_our_classifiers_do_too(estimator, space, scoring, classes, monkeypatch):
+    labels = np.array(["low", "high", "middle"])[y.argsort().argsort() * classes // len(y)]
+    estimator.set_params(n_estimators=5, random_state=1)
+    search = SearchCV(estimator, space, n_trials=3, cv=3, scoring=scoring, refit=scoring[0])
+    assert_matches_grid_search(search, X, labels)
+
+    monkeypatch.setattr(type(estimator), "fit", lambda *arguments, **options: 1 / 0)
+    assert set(search.set_params(refit=False).fit(X, labels).cv_results_["status"]) == {"ok"}
 
 
 def test_an_unseeded_splitter_is_drawn_once_from_the_seed():
