@@ -191,7 +191,7 @@ def test_search_cv_watches_its_scorer_and_its_steps(named, options, tmp_path):
 SCRIPT = """
 import dataclasses, enum, logging, re, sys, threading, warnings
 from random import random
-import numpy as np, pandas as pd
+import numpy as np, pandas as pd, tempfile
 from distopt import Real, minimize
 
 warnings.simplefilter("error")
@@ -203,6 +203,7 @@ class Goal:
     table: pd.DataFrame
     rng: object = dataclasses.field(default_factory=np.random.default_rng)
     others: tuple = (Mode.fast, re.compile("a+"), np.log, threading.Event(), sys.stderr)
+    unused: tuple = (np.random.rand, tempfile.NamedTemporaryFile())
 
     def loss(self, params):
         global calls

@@ -10,6 +10,7 @@ import math
 import pickle
 import random
 import threading
+import weakref
 from collections import deque
 from collections.abc import Mapping
 from multiprocessing.synchronize import SemLock
@@ -40,6 +41,8 @@ MOST_NAMED = 200
 _PLAIN = {type(None), bool, int, float, complex, str, bytes}
 _LOCKS = (type(threading.Lock()), type(threading.RLock()), SemLock)
 _GENERATORS = (random.Random, np.random.RandomState, np.random.Generator)
+_GLOBAL_GENERATORS = [each.__self__ for each in (random.random, np.random.rand)]  # type: ignore[attr-defined]
+"""Each process seeds them anew, and every SciPy distribution refers to NumPy's."""
 _COUNTERS = (int, float, np.number, itertools.count, *_GENERATORS)
 
 
@@ -174,21 +177,26 @@ def _of_data(value: Any) -> Content | None:
 
 
 def _of_state(value: Any) -> Content | None:
-    if isinstance(value, _LOCKS):
+    if isinstance(value, _LOCKS) or any(value is each for each in _GLOBAL_GENERATORS):
         return ""
+    if isinstance(value, weakref.ref):
+        return [value()]
+    if type(value).__module__.startswith("tqdm."):  # it also holds the time at which it began
+        return [getattr(value, "iterable", None)]
     if isinstance(value, (*_GENERATORS, itertools.count)):
         return [pickle.dumps(value)]
     if isinstance(value, io.StringIO | io.BytesIO):
         return [value.getvalue()]
-    if not isinstance(value, io.IOBase):
+    file = getattr(value, "file", None) if type(value).__module__ == "tempfile" else value
+    if not isinstance(file, io.IOBase):
         return None
-    if not str(getattr(value, "mode", "r")).startswith("r") or not value.readable():
-        return ""
-    path = Path(value.name)  # type: ignore[attr-defined]
-    if not path.is_file():
-        raise OSError("reading a pipe would use it up")
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    name, mode = getattr(file, "name", None), str(getattr(file, "mode", "r"))
+    if mode.startswith("r") and isinstance(name, str | Path) and Path(name).is_file():
+        with Path(name).open("rb") as content:
+            return hashlib.file_digest(content, "sha256").hexdigest()
+    if mode.startswith("r") and not file.writable():
+        raise OSError("reading a stream would use it up")
+    return ""
 
 
 def _as_pickled(value: Any) -> Content:
