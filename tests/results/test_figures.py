@@ -15,7 +15,7 @@ from distopt.results import insights, searches
 from distopt.results.figures.accuracy import MOST_POINTS
 from distopt.results.figures.scales import Scale, date_axis, length_of
 from distopt.results.figures.styled import new_figure
-from distopt.results.figures.text import fonts_for, shortened, width_of
+from distopt.results.figures.text import fonts_for, shortened, shortened_apart, width_of
 from distopt.tables import csv_bytes
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -210,6 +210,13 @@ def test_long_names_keep_both_ends_and_fit():
     assert width_of(short) <= 1.5
     assert shortened(name, 1.5, lines=2).replace("\n", " ") == name
     assert shortened("a\x00b\nc", 1.5) == "a b c"
+
+
+def test_shortened_names_stay_distinct():
+    spouses = shortened_apart(["Married-AF-spouse", "Married-civ-spouse"], 0.85)
+    assert [name[:10] for name in spouses] == ["Married-AF", "Married-ci"]
+    padded = [f"{'x' * 50}{middle}{'x' * 50}" for middle in "ab"]
+    assert len(set(shortened_apart(padded, 0.85))) == 2
 
 
 def test_another_font_supplies_what_the_usual_one_lacks():

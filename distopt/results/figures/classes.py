@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from distopt.arrays import Floats, Ints
 from distopt.results.classes import ClassResults
-from distopt.results.figures.scales import Scale, level_axis, needs_rotation
+from distopt.results.figures.scales import Scale, level_axis, rotation
 from distopt.results.figures.styled import (
     BLACK,
     BLUE,
@@ -19,7 +19,7 @@ from distopt.results.figures.styled import (
     new_figure,
 )
 from distopt.results.figures.tasks import only_for
-from distopt.results.figures.text import NORMAL, shortened, width_of
+from distopt.results.figures.text import NORMAL, shortened_apart, width_of
 from distopt.results.insights import model_name
 from distopt.results.run import Run
 
@@ -39,12 +39,12 @@ def confusion_matrix(run: Run, model: str | None = None) -> StyledFigure:
     counts, labels = _pooled(results.confusion(), results.labels)
     with np.errstate(invalid="ignore"):
         shares = 100 * counts / counts.sum(axis=1, keepdims=True)
-    widest = min(NAME_ROOM, max(map(width_of, labels)))
+    widest = max(map(width_of, shortened_apart(labels, NAME_ROOM)))
     margins = Margins(left=widest + 0.45, right=0.85)
     side = min(1.5 + 0.18 * len(labels), PAGE - margins.left - margins.right)
     if (for_upright_names := (widest + 0.08) * len(labels)) <= SMALL_SIDE:
         side = max(side, for_upright_names)
-    margins = margins._replace(bottom=0.52 + 0.7 * widest * needs_rotation(labels, side))
+    margins = margins._replace(bottom=0.52 + rotation(labels, side, NAME_ROOM)[1])
     with new_figure(run, margins.left + side + margins.right) as figure:
         (axes,) = figure.panels(1, side, margins)
         edges = np.arange(len(labels) + 1) - 0.5
@@ -63,10 +63,8 @@ def class_scores(run: Run, model: str | None = None) -> StyledFigure:
     """Each class's precision, recall and F1 on the test rows; of many, those with the lowest F1."""
     scores = ClassResults.of(run, model_name(run, model)).scores()
     shown = scores.sort_values("F1", kind="stable")[:MOST_CLASSES]
-    names = [
-        f"{shortened(label, 2 * NAME_ROOM)} ({rows:,})"
-        for label, rows in zip(shown.index, shown["Test rows"], strict=True)
-    ]
+    labels = shortened_apart(shown.index, 2 * NAME_ROOM)
+    names = [f"{label} ({rows:,})" for label, rows in zip(labels, shown["Test rows"], strict=True)]
     margins = Margins(left=max(map(width_of, names)) + 0.4, bottom=0.42)
     with new_figure(run, margins.left + 3 + margins.right) as figure:
         (axes,) = figure.panels(1, max(0.9, ROW * len(names)), margins, header=0.22)

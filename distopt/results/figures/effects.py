@@ -9,6 +9,7 @@ from matplotlib import colors, ticker
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from scipy import ndimage
 
@@ -16,7 +17,7 @@ from distopt.arrays import Floats
 from distopt.errors import InputError
 from distopt.results import insights
 from distopt.results.figures.outputs import Outputs
-from distopt.results.figures.scales import LEVEL_ROOM, Scale, date_axis, level_axis, needs_rotation
+from distopt.results.figures.scales import LEVEL_ROOM, Scale, date_axis, level_axis, rotation
 from distopt.results.figures.styled import (
     BLACK,
     COLOURS,
@@ -30,7 +31,7 @@ from distopt.results.figures.styled import (
     line_style,
     new_figure,
 )
-from distopt.results.figures.text import NORMAL, shortened, width_of
+from distopt.results.figures.text import NORMAL, shortened_apart
 from distopt.results.insights import Sweep
 from distopt.results.run import Run
 from distopt.results.sampling import sample
@@ -38,7 +39,7 @@ from distopt.results.sampling import sample
 MOST_PANELS = 6
 CURVE_POINTS, SURFACE_POINTS, MAP_ZOOM = 15, 24, 6
 MOST_DOTS = 300
-LEGEND_ROW, NAME_ROOM = 0.2, 1.3
+LEGEND_ROW, NAME_ROOM = 0.19, 1.6
 """In inches."""
 MAP_COLOURS, OTHERS = [YELLOW if colour == BLACK else colour for colour in COLOURS], "0.85"
 
@@ -62,7 +63,7 @@ def partial_dependence(
     width, margins = COLUMN if columns == 1 else PAGE, Margins(left=0.45)
     inner = (width - SHARED_LABEL) / columns - margins.left - margins.right
     margins = margins._replace(bottom=0.54 + max(_rotation_room(sweep, inner) for sweep in sweeps))
-    per_row = 2 if columns == 1 else 4
+    per_row = 2 if columns == 1 else 3
     header = LEGEND_ROW * math.ceil(len(shown) / per_row) * (len(shown) > 1)
     with new_figure(run, width) as figure:
         name, height = scale.with_unit(outputs.label), max(1.45, 0.7 * inner)
@@ -71,11 +72,12 @@ def partial_dependence(
         )
         for axes, sweep, curve in zip(panels, sweeps, curves, strict=True):
             scale.apply(axes.yaxis)
-            lines = _draw_curves(axes, sweep, curve[:, list(shown)])
+            _draw_curves(axes, sweep, curve[:, list(shown)])
             if sweep.column.kind != "category":
                 _mark_deciles(axes, run.table.X[:, sweep.place])
         if header:
-            names = [shortened(name, width / per_row - 0.6, NORMAL) for name in shown.values()]
+            names = shortened_apart(shown.values(), width / per_row - 0.65, NORMAL)
+            lines: list[Artist] = [Line2D([], [], **line_style(at)) for at in range(len(shown))]
             figure.top_legend(lines, labels=names, ncols=per_row, handlelength=2.6)
     return figure
 
@@ -122,16 +124,16 @@ class _Grid(NamedTuple):
     tiled: bool
 
 
-def _draw_curves(axes: Axes, sweep: Sweep, curves: Floats) -> list[Artist]:
-    places, lines = _feature_axis(axes.xaxis, sweep, padding=0.04), []
+def _draw_curves(axes: Axes, sweep: Sweep, curves: Floats) -> None:
+    places, count = _feature_axis(axes.xaxis, sweep, padding=0.04), curves.shape[1]
     for at, curve in enumerate(curves.T):
-        style = line_style(at)
+        style, aside = line_style(at), 0.0
         if sweep.column.kind == "category":
-            style.update(marker="o", ms=5 if curves.shape[1] == 1 else 4, ls="")
+            style.update(marker="o", ms=5 if count == 1 else 3.5, ls="")
+            aside = 0.5 * ((at + 0.5) / count - 0.5)
         elif len(places) < CURVE_POINTS:
             style.update(marker="o", ms=3)
-        lines += axes.plot(places, curve, **style)
-    return list(lines)
+        axes.plot(places + aside, curve, **style)
 
 
 def _paint_heights(figure: StyledFigure, axes: Axes, grid: _Grid, outputs: Outputs) -> None:
@@ -164,7 +166,7 @@ def _paint_classes(figure: StyledFigure, axes: Axes, grid: _Grid, outputs: Outpu
         for number, colour in shown.items():
             lead = heights[..., number] - np.delete(heights, number, -1).max(axis=-1)
             axes.contourf(x, y, lead, [-1e-9, 2], colors=[colour])
-    names = [shortened(outputs.names[number], NAME_ROOM, NORMAL) for number in shown]
+    names = shortened_apart([outputs.names[number] for number in shown], NAME_ROOM, NORMAL)
     names += ["Other classes"] * bool(np.count_nonzero(areas) > len(shown))
     patches: list[Artist] = [Patch(color=c) for c in [*shown.values(), OTHERS][: len(names)]]
     figure.side_legend(axes, patches, names, "Most probable class")
@@ -195,9 +197,7 @@ def _levels(sweep: Sweep) -> list[str]:
 
 def _rotation_room(sweep: Sweep, inches: float) -> float:
     """The extra height that its levels' names need below an axis of this length."""
-    if sweep.column.kind != "category" or not needs_rotation(_levels(sweep), inches):
-        return 0.0
-    return 0.65 * min(LEVEL_ROOM, max(map(width_of, _levels(sweep))))
+    return rotation(_levels(sweep), inches)[1] if sweep.column.kind == "category" else 0.0
 
 
 def _mark_deciles(axes: Axes, values: Floats) -> None:

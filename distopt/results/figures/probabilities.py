@@ -24,7 +24,7 @@ from distopt.results.figures.styled import (
     new_figure,
 )
 from distopt.results.figures.tasks import only_for
-from distopt.results.figures.text import NORMAL, shortened, width_of
+from distopt.results.figures.text import NORMAL, shortened, shortened_apart, width_of
 from distopt.results.insights import model_name
 from distopt.results.run import Run
 
@@ -132,9 +132,8 @@ def _curves(
     named = list(curves)
     if not binary and len(named) > len(COLOURS):
         named = sorted(named, key=lambda name: curves[name].area)[: len(COLOURS) - 1]
-    entries = {
-        name: f"{shortened(name, NAME_ROOM, NORMAL)} ({curves[name].area:.3f})" for name in named
-    }
+    short = dict(zip(named, shortened_apart(named, NAME_ROOM, NORMAL), strict=True))
+    entries = {name: f"{short[name]} ({curves[name].area:.3f})" for name in named}
     others = [each for name, each in curves.items() if name not in entries]
     room = max(1.1, *(width_of(entry, NORMAL) for entry in entries.values()))
     margins = Margins(left=0.55, right=room + 0.6, bottom=0.42, top=0.24)

@@ -11,7 +11,14 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 
 from distopt.arrays import Bools, Floats
-from distopt.results.figures.text import NORMAL, SMALL, power_of_ten, shortened, width_of
+from distopt.results.figures.text import (
+    NORMAL,
+    SMALL,
+    power_of_ten,
+    shortened,
+    shortened_apart,
+    width_of,
+)
 
 PADDING = 0.04
 PLAIN_EXPONENTS = range(-2, 4)
@@ -20,6 +27,8 @@ NARROW = 1e-3
 """A range this small beside its values is shown as offsets from a round number."""
 LEVEL_ROOM = 0.85
 """Inches for a category's name."""
+SLANTED_PITCH = 0.15
+"""The least inches between names that are rotated by 45 degrees."""
 OFF_SCALE: dict[str, Any] = {"marker": "x", "ls": "", "ms": 3.5, "mew": 0.7}
 
 
@@ -127,20 +136,25 @@ def date_axis(axis: Axis, label: str, first_day: float, last_day: float) -> None
 
 
 def level_axis(axis: Axis, label: str, levels: Sequence[str], room: float = LEVEL_ROOM) -> None:
-    """Level k sits at k. Names that would collide side by side are turned."""
-    names = [shortened(level, room) for level in levels]
-    widest = max(map(width_of, names))
+    """Level k sits at k. Names that would collide side by side are rotated."""
+    names = shortened_apart(levels, room)
     _set(axis, lim=(-0.5, len(names) - 0.5))
-    if axis is axis.axes.xaxis and needs_rotation(levels, length_of(axis)):
-        axis.set_ticks(range(len(names)), names, rotation=45, ha="right", rotation_mode="anchor")
-        label_axis(axis, label, widest, drop=0.65 * widest)
-    else:
-        axis.set_ticks(range(len(names)), names)
-        label_axis(axis, label, widest)
+    angle, drop = rotation(levels, length_of(axis), room) if axis is axis.axes.xaxis else (0, 0)
+    anchor: dict[str, Any] = {
+        "ha": "right",
+        "va": "center" if angle == 90 else "top",
+        "rotation_mode": "anchor",
+    }
+    axis.set_ticks(range(len(names)), names, rotation=angle, **(anchor if angle else {}))
+    label_axis(axis, label, max(map(width_of, names)), drop)
 
 
-def needs_rotation(levels: Sequence[str], inches: float) -> bool:
-    return (max(map(width_of, levels)) + 0.03) * len(levels) > inches
+def rotation(levels: Sequence[str], inches: float, room: float = LEVEL_ROOM) -> tuple[int, float]:
+    """The degrees at which these names fit along an x axis, and the extra height they then take."""
+    widest, pitch = max(map(width_of, shortened_apart(levels, room))), inches / len(levels)
+    if widest + 0.03 <= pitch:
+        return 0, 0.0
+    return (45, 0.7 * widest) if pitch >= SLANTED_PITCH else (90, widest)
 
 
 def label_axis(axis: Axis, label: str, widest_tick: float, drop: float = 0) -> None:

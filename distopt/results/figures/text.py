@@ -2,6 +2,7 @@
 
 import contextlib
 import unicodedata
+from collections.abc import Collection
 from functools import cache
 
 from matplotlib import font_manager, ft2font
@@ -29,18 +30,27 @@ def _ems(character: str) -> float:
     return 0.36 if character in " .,:;()[]|'fijlrt" else 0.72 if character.isupper() else 0.63
 
 
-def shortened(text: str, inches: float, size: float = SMALL, lines: int = 1) -> str:
-    """Wraps it, and cuts out the middle of what is still too long: ends tell names apart."""
+def shortened(
+    text: str, inches: float, size: float = SMALL, lines: int = 1, head: float = 0.6
+) -> str:
+    """Wraps it, and cuts what is still too long after the share `head`: ends tell names apart."""
     text = "".join(c if unicodedata.category(c) not in ("Cc", "Cs", "Cn") else " " for c in text)
     if width_of(text, size) <= inches:
         return text
     if lines > 1:
-        head = _head(text, inches, size)
-        cut = max(head.rfind(" "), head.rfind("_")) + 1
-        head = head[:cut] if cut > len(head) / 3 else head
-        return f"{head.rstrip()}\n{shortened(text[len(head) :], inches, size, lines - 1)}"
+        first = _head(text, inches, size)
+        cut = max(first.rfind(" "), first.rfind("_")) + 1
+        first = first[:cut] if cut > len(first) / 3 else first
+        return f"{first.rstrip()}\n{shortened(text[len(first) :], inches, size, lines - 1)}"
     room = inches - size / 72
-    return f"{_head(text, 0.6 * room, size)}…{_head(text[::-1], 0.4 * room, size)[::-1]}"
+    return f"{_head(text, head * room, size)}…{_head(text[::-1], (1 - head) * room, size)[::-1]}"
+
+
+def shortened_apart(names: Collection[str], inches: float, size: float = SMALL) -> list[str]:
+    """Cuts them all at one place, where the fewest end up alike. Any that do are numbered."""
+    tries = ([shortened(name, inches, size, head=head) for name in names] for head in (0.6, 1, 0))
+    short = max(tries, key=lambda each: len(set(each)))
+    return [f"{at}: {each}" if short.count(each) > 1 else each for at, each in enumerate(short, 1)]
 
 
 def _head(text: str, inches: float, size: float) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from distopt.results import layout
+from distopt.results import layout, written
 from distopt.results.report.format_1 import whole_summary
 from distopt.results.report.pages import render
 from distopt.results.run import Run, load
@@ -56,14 +56,14 @@ def write_report(location: Location) -> str:
         beaten_by[name] = _draw(folder / name)["best"]["beaten_by"]
     # The leaderboard of a batch of format 1 lacks this column.
     leaderboard["beaten_by"] = leaderboard["table"].map(beaten_by)
-    folder.write({layout.INDEX: index_page(leaderboard)})
+    written.replace(folder, {layout.INDEX: index_page(leaderboard)})
     return folder.locate(layout.INDEX)
 
 
 def _draw(folder: Folder) -> dict[str, Any]:
     """Returns the run's summary."""
     run = load(folder.location)
-    folder.write(report_files(run))
+    written.replace(folder, report_files(run), outdates=layout.is_drawn)
     return whole_summary(run)
 
 
