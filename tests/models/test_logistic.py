@@ -1,5 +1,6 @@
 """The logistic families equal `BaggingClassifier(LogisticRegression())` with the same seed."""
 
+import pickle
 import random
 import warnings
 from dataclasses import replace
@@ -16,7 +17,8 @@ from sklearn.preprocessing import PolynomialFeatures
 from distopt.cache import Cache, CacheScope
 from distopt.errors import InputError
 from distopt.models import BaggedLogistic, BaggedPolynomialLogistic
-from distopt.models.family import Fold
+from distopt.models.families.logistic import LOGISTIC, SEARCH_TOL
+from distopt.models.family import Fold, NotApplicable, Shape
 from distopt.models.kernels import glm
 
 
@@ -99,9 +101,10 @@ def test_more_columns_than_rows(classes, max_features):
     assert_equals_bagging(estimator, make_fold(30, 90, classes), "newton-cg")
 
 
-def test_too_many_classes_for_a_whole_hessian():
-    estimator = BaggedLogistic(n_estimators=2, random_state=0)
-    assert_equals_bagging(estimator, make_fold(400, 24, 60), "newton-cg")
+@pytest.mark.parametrize("max_features", [1.0, 0.5])
+def test_too_many_classes_for_a_whole_hessian(max_features):
+    estimator = BaggedLogistic(n_estimators=2, max_features=max_features, random_state=0)
+    assert_equals_bagging(estimator, make_fold(300, 8, 45), "newton-cg")
 
 
 def test_a_table_of_several_parts():
@@ -153,7 +156,14 @@ def test_wild_inputs_still_give_probabilities(classes):
 @pytest.mark.parametrize("rows", [12, 80])
 def test_the_cache_changes_no_bit(rows):
     fold = make_fold(rows)
-    changes = [{}, {"C": 0.01}, {"C": 100}, {"C": 3}, {"max_samples": 0.5}, {"max_features": 0.5}]
+    changes = [
+        {},
+        {"C": 0.01},
+        {"C": 100},
+        {"tol": 0.1},
+        {"max_samples": 0.5},
+        {"max_features": 0.5},
+    ]
     changes += [{"n_estimators": 40}, {"degree": 1}, {"n_knots": 3}, {"random_state": 1}]
     candidates = [
         BaggedPolynomialLogistic(3, random_state=0).set_params(**each) for each in changes
@@ -164,6 +174,40 @@ def test_the_cache_changes_no_bit(rows):
         cached = replace(fold, cache=CacheScope(cache, ("table", 0)))
         for candidate, expected in cases:
             assert np.array_equal(candidate.predict_fold(cached), expected), candidate
+
+
+@pytest.mark.parametrize("classes", [1, 2, 4])
+def test_the_export_is_scikit_learns_own_bagging(classes):
+    fold = make_fold(classes=classes)
+    labels = np.array(["dry", "hail", "rain", "snow"])[fold.y.astype(int)]
+    ours = BaggedPolynomialLogistic(n_knots=4, max_features=0.8, random_state=0).fit(fold.X, labels)
+    exported = ours.export()
+    assert b"distopt" not in pickle.dumps(exported)
+    assert classes == 1 or isinstance(exported[-1], BaggingClassifier)
+    assert np.array_equal(exported.predict(fold.X_valid), ours.predict(fold.X_valid))
+    np.testing.assert_allclose(
+        exported.predict_proba(fold.X_valid), ours.predict_proba(fold.X_valid), atol=1e-9
+    )
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_a_searchs_tolerance_matters_less_than_the_seed(classes):
+    fold = make_fold(classes=classes, noise=0.3)
+    exact = BaggedPolynomialLogistic(C=10, n_estimators=100, random_state=0)
+    expected = probabilities(exact, fold)
+    by_tolerance, by_seed = (
+        np.abs(probabilities(clone(exact).set_params(**change), fold) - expected).mean()
+        for change in ({"tol": SEARCH_TOL}, {"random_state": 1})
+    )
+    assert 0 < by_tolerance < by_seed / 5
+
+
+def test_too_many_terms_for_the_classes_are_refused():
+    X, y = np.zeros((400, 600)), np.arange(400) % 100
+    with pytest.raises(InputError, match="600 terms, and the limit for 100 classes is 579"):
+        BaggedLogistic().fit(X, y)
+    with pytest.raises(NotApplicable, match="579"):
+        LOGISTIC.space(Shape(400, 600, 0, 0, classes=100))
 
 
 @pytest.mark.parametrize("C", [0, -1, np.inf, "1"])

@@ -1,5 +1,6 @@
 """Bagged logistic regression, on the columns as they are or on polynomial and spline terms."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
@@ -9,25 +10,31 @@ from sklearn.linear_model import LogisticRegression
 
 from distopt.arrays import Floats, Ints
 from distopt.cache import CacheScope
+from distopt.errors import InputError
 from distopt.models.base import spaces
 from distopt.models.base.bagged import BaggedClassifier
 from distopt.models.base.bootstrap import Bootstrap
 from distopt.models.base.on_terms import OnTerms, cached_members
-from distopt.models.base.rules import Rule, is_number
+from distopt.models.base.rules import POSITIVE, Rule
 from distopt.models.base.terms import MAX_TERMS, Recipe, Terms
-from distopt.models.family import Family, Fold, Shape, State
+from distopt.models.family import DEFAULT_TRIALS, Family, Fold, Shape, State
 from distopt.models.kernels.bfgs import Goal, Problem
 from distopt.models.kernels.design import Design, cached_tiles
 from distopt.models.kernels.glm import Start, fit_members, fit_whole
 from distopt.models.kernels.losses import Softmax, mean_probabilities
+from distopt.models.plain.sklearn_parts import bagging_of, chain, classifier_of, fitted
 from distopt.spaces.dimensions import Choice, Dimension
 from distopt.spaces.space import Params
 
-SETTLED = 1e-8
-"""In a member's summed log loss. That leaves it about 1e-4 standard errors from its best."""
-ROUGHLY = 1e-2
-"""The same for the whole fold's fit, which is only a starting point."""
-SEARCH_LIMITS = spaces.TermLimits(most=160, work=1e8, on_long_tables=30)
+ROUGHLY = 0.3
+"""The `tol` of the whole fold's fit, which is only a starting point."""
+MAX_CURVATURES = 2**25
+"""Classes times the square of the terms."""
+SEARCH_TOL = 1e-4
+"""Moves the ensemble far less than another seed does, in half the passes."""
+SEARCH_WORK = 2e8
+"""Trials times rows times coefficients."""
+FEWEST_TRIALS = 6
 
 
 @dataclass(frozen=True)
@@ -41,6 +48,8 @@ class LogisticModel:
     """The numbers of those classes. Any other has no probability."""
     classes: int
 
+    holds_rows = False
+
     def predict(self, X: Floats, cache: CacheScope) -> Floats:
         tiles = cached_tiles(self.terms, X, cache.within(self.recipe))
         probabilities = np.zeros((len(X), self.classes))
@@ -50,6 +59,22 @@ class LogisticModel:
 
     def state(self) -> State:
         return self.terms.state() | {"coefficients": self.coefficients}
+
+    def export(self, columns: int) -> Any:
+        if self.classes == 1:
+            return classifier_of([], 1)
+        scores = self.coefficients
+        if self.classes > 2:
+            # scikit-learn scores every class, and its scores sum to zero.
+            scores = np.insert(scores, 0, 0.0, axis=1)
+            scores -= scores.mean(axis=1, keepdims=True)
+        shared = {"classes_": self.present, "n_features_in_": self.terms.size}
+        members = [
+            fitted(LogisticRegression(), intercept_=each[:, 0], coef_=each[:, 1:], **shared)
+            for each in scores
+        ]
+        bagging = bagging_of(members, [np.arange(self.terms.size)] * len(members), self.classes)
+        return chain(self.terms.export(self.recipe, columns), bagging)
 
 
 @dataclass(frozen=True)
@@ -61,12 +86,13 @@ class _Members:
     y: Floats
     classes: int
     C: float
+    tol: float
 
     def fit(self, block: bytes) -> Floats:
         draws, masks = self.bootstrap.draws, self.bootstrap.column_masks(block)
         start = self.design.target_cache.get(("logistic", self.C, self._rotated), self._fit_whole)
         problem, counts = self._problem(draws), self.bootstrap.counts(block)
-        goal = self._goal(SETTLED, draws)
+        goal = self._goal(self.tol, draws)
         if not self._rotated:
             return fit_members(problem, start, counts, masks, goal)
         members = fit_members(problem, start, counts, masks[:, : len(self.y)], goal)
@@ -93,19 +119,30 @@ class _Members:
 
 class _Logistic(OnTerms[LogisticModel], BaggedClassifier[LogisticModel]):
     C: float
+    tol: float
 
-    _rules: ClassVar[dict[str, Rule]] = OnTerms._rules | {
-        "C": Rule(lambda value: is_number(value) and value > 0, "a finite number above 0")
-    }
+    _rules: ClassVar[dict[str, Rule]] = OnTerms._rules | {"C": POSITIVE, "tol": POSITIVE}
+
+    @property
+    def _recipe(self) -> Recipe:
+        """One recipe for the bare columns, so that the two families share those members."""
+        recipe = super()._recipe
+        return Recipe() if recipe == Recipe(indicators="add") else recipe
 
     def _train(self, fold: Fold) -> LogisticModel:
         design = Design(fold, self._recipe, log_target=False)
         bootstrap = Bootstrap.of(self, fold, design.terms.size)
         present, y = fold.cache.get(("present classes",), lambda: _renumbered(fold.y))
+        if design.terms.size > (limit := _most_terms(len(present))):
+            raise InputError(
+                f"there are {design.terms.size:,} terms, and the limit for {len(present):,} "
+                f"classes is {limit:,}; use fewer columns or classes, a lower degree or fewer knots"
+            )
         members: Floats = np.zeros((self.n_estimators, 0, design.width))
         if len(present) > 1:
-            fit = _Members(design, bootstrap, y, len(present), float(self.C)).fit
-            members = design.uncentred(cached_members(design, bootstrap, ("logistic", self.C), fit))
+            fit = _Members(design, bootstrap, y, len(present), float(self.C), float(self.tol)).fit
+            settings = ("logistic", self.C, self.tol)
+            members = design.uncentred(cached_members(design, bootstrap, settings, fit))
         return LogisticModel(self._recipe, design.terms, members, present, fold.classes)
 
     def _load(self, state: State) -> LogisticModel:
@@ -118,6 +155,10 @@ class _Logistic(OnTerms[LogisticModel], BaggedClassifier[LogisticModel]):
         return self._sklearn_bagging(member, fold)
 
 
+def _most_terms(classes: int) -> int:
+    return min(MAX_TERMS, math.isqrt(MAX_CURVATURES // max(classes, 1)))
+
+
 def _renumbered(y: Floats) -> tuple[Ints, Floats]:
     """The classes that have rows, and each row's place among them."""
     present, places = np.unique(y, return_inverse=True)
@@ -128,19 +169,22 @@ class BaggedLogistic(_Logistic):
     """`BaggingClassifier(LogisticRegression(C=C))`: multinomial, with a ridge penalty of 1 / `C`.
 
     `n_estimators`, `max_samples`, `max_features` and `random_state` are `BaggingClassifier`'s. A
-    member gives next to no probability to a class that it did not draw.
+    member gives next to no probability to a class that it did not draw. Its fit ends when a step
+    promises to lower its summed log loss by less than `tol`, or `tol` / `C` if that is less.
     """
 
     def __init__(
         self,
         *,
         C: float = 1.0,
+        tol: float = 1e-8,
         n_estimators: int = 10,
         max_samples: float = 1.0,
         max_features: float = 1.0,
         random_state: Any = None,
     ) -> None:
         self.C = C
+        self.tol = tol
         self.n_estimators = n_estimators
         self.max_samples = max_samples
         self.max_features = max_features
@@ -151,8 +195,8 @@ class BaggedPolynomialLogistic(_Logistic):
     """`BaggedLogistic` on the terms of `BaggedPolynomial`.
 
     `degree`, `interaction_only`, `n_knots` and `indicators` decide the terms, and `max_features`
-    is a share of them. `C` is `LogisticRegression`'s; `n_estimators`, `max_samples` and
-    `random_state` are `BaggingClassifier`'s.
+    is a share of them. `C`, `tol`, `n_estimators`, `max_samples` and `random_state` are as in
+    `BaggedLogistic`.
     """
 
     def __init__(
@@ -160,6 +204,7 @@ class BaggedPolynomialLogistic(_Logistic):
         degree: int = 2,
         *,
         C: float = 1.0,
+        tol: float = 1e-8,
         interaction_only: bool = False,
         n_knots: int = 0,
         indicators: str = "expand",
@@ -170,6 +215,7 @@ class BaggedPolynomialLogistic(_Logistic):
     ) -> None:
         self.degree = degree
         self.C = C
+        self.tol = tol
         self.interaction_only = interaction_only
         self.n_knots = n_knots
         self.indicators = indicators
@@ -180,16 +226,28 @@ class BaggedPolynomialLogistic(_Logistic):
 
 
 def _linear_space(shape: Shape) -> dict[str, Dimension]:
-    spaces.require_columns(shape, MAX_TERMS)
-    return {"C": Choice([1e-3, 1e-2, 0.1, 1.0, 10.0, 100.0])} | spaces.bagging_space()
+    spaces.require_columns(shape, _most_terms(shape.classes))
+    space: dict[str, Dimension] = {
+        "C": Choice([1e-3, 1e-2, 0.1, 1.0, 10.0, 100.0]),
+        "tol": Choice([SEARCH_TOL]),
+    }
+    return space | spaces.bagging_space()
 
 
 def _linear_starts(shape: Shape) -> list[Params]:
     return spaces.starts_within(_linear_space(shape), {}, {"C": 1.0}, {"C": 0.1}, {"C": 10.0})
 
 
+def _term_limits(shape: Shape) -> spaces.TermLimits:
+    """Each class after the first has its own coefficients. Terms that less than double a wide
+    table's are affordable wherever its columns are."""
+    outputs, few_more = max(shape.classes - 1, 1), min(7 * shape.columns // 4, 400)
+    most = min(max(min(160, 600 // outputs), few_more), _most_terms(shape.classes))
+    return spaces.TermLimits(most, 1e8 / outputs, on_long_tables=max(30, few_more))
+
+
 def _terms_space(shape: Shape) -> dict[str, Dimension]:
-    space = spaces.terms_space(shape, SEARCH_LIMITS)
+    space = spaces.terms_space(shape, _term_limits(shape))
     if space["degree"].code(2) and shape.columns - shape.indicators > 1:
         space["interaction_only"] = Choice([False, True])
     return space | _linear_space(shape)
@@ -205,7 +263,19 @@ def _terms_starts(shape: Shape) -> list[Params]:
     )
 
 
-LOGISTIC = Family("bagged logistic regression", BaggedLogistic, _linear_space, _linear_starts)
+def _trials(shape: Shape) -> int:
+    """A row's exponentials cost as much as about 16 terms."""
+    work = shape.rows * (shape.columns + 16) * max(shape.classes - 1, 1)
+    return min(max(int(SEARCH_WORK / work), FEWEST_TRIALS), DEFAULT_TRIALS)
+
+
+LOGISTIC = Family(
+    "bagged logistic regression", BaggedLogistic, _linear_space, _linear_starts, _trials
+)
 POLY_LOGISTIC = Family(
-    "bagged polynomial logistic regression", BaggedPolynomialLogistic, _terms_space, _terms_starts
+    "bagged polynomial logistic regression",
+    BaggedPolynomialLogistic,
+    _terms_space,
+    _terms_starts,
+    _trials,
 )

@@ -12,7 +12,8 @@ from distopt.arrays import Floats
 from distopt.errors import InputError
 from distopt.models.base import spaces
 from distopt.models.base.bootstrap import Bootstrap
-from distopt.models.base.log_target import ceiling_of, followed_by
+from distopt.models.base.grid import spread
+from distopt.models.base.log_target import ceiling_of
 from distopt.models.base.on_terms import BaggedOnTerms, TermsModel, cached_members
 from distopt.models.base.rules import FLAG, NOT_NEGATIVE, Rule, is_number
 from distopt.models.family import Family, Fold, Shape
@@ -20,6 +21,7 @@ from distopt.models.kernels.bfgs import Goal, Problem
 from distopt.models.kernels.design import Design
 from distopt.models.kernels.glm import fit_members, fit_whole
 from distopt.models.kernels.losses import Tweedie
+from distopt.models.plain.sklearn_parts import followed_by
 from distopt.spaces.dimensions import Choice, Dimension
 from distopt.spaces.space import Params
 
@@ -40,6 +42,8 @@ class BaggedTweedie(BaggedOnTerms):
     Power 0 is least squares and takes any target. Powers from 1 use a log link and need y >= 0,
     and from 2, y > 0. `alpha` applies to y over its mean, so the target's units do not matter.
     With a log link, `capped` stops predictions at the ceiling that `log_target` has elsewhere.
+    `degree`, `interaction_only`, `n_knots` and `indicators` decide the terms, and `max_features`
+    is a share of them. `n_estimators`, `max_samples` and `random_state` are `BaggingRegressor`'s.
     """
 
     _rules: ClassVar[dict[str, Rule]] = BaggedOnTerms._rules | {
@@ -112,7 +116,7 @@ class BaggedTweedie(BaggedOnTerms):
         member = TweedieRegressor(
             power=self.power, alpha=self.alpha, solver="newton-cholesky", tol=1e-8
         )
-        scale = self._checked_mean(fold.y) if self.power else fold.y.std() or 1.0
+        scale = self._checked_mean(fold.y) if self.power else float(spread(fold.y)) or 1.0
         regressor = TransformedTargetRegressor(
             self._sklearn_bagging(member, fold),
             func=partial(np.multiply, 1 / scale),

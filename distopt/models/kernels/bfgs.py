@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distopt.arrays import Floats, Ints
+from distopt.arrays import Bools, Floats, Ints
 from distopt.models.kernels.losses import TILE, Loss, row_loss
 from distopt.models.kernels.simd import (
     LANES,
@@ -31,7 +31,7 @@ from distopt.models.kernels.simd import (
     total,
 )
 
-MEMORY = 16
+MEMORY = 32
 SUFFICIENT = 1e-4
 """The share of its promised fall that a step must deliver (Armijo's rule)."""
 ROUNDING = 1e-10
@@ -83,17 +83,20 @@ class Descent(NamedTuple):
     """One until the member has settled, then zero."""
 
     @classmethod
-    def starting(cls, problem: Problem, points: Floats, used: Floats | bool) -> "Descent":
-        """`points` and `used` are members by coefficients, or broadcast to that."""
-        size = problem.loss.outputs * len(problem.penalties)
+    def starting(cls, points: Floats, used: Bools | bool) -> "Descent":
+        """`points` and `used` are members by outputs by columns. One member fills every lane."""
+        size = points[0].size
         # Products are written eight entries at a time, so they overrun.
         room = aligned_zeros(7 + 2 * MEMORY, size + LANES, LANES)
-        small = aligned_zeros(2 * MEMORY + problem.loss.outputs * TILE + 1, LANES)
+        small = aligned_zeros(2 * MEMORY + points.shape[1] * TILE + 1, LANES)
         pairs = room[7 : 7 + MEMORY], room[7 + MEMORY :], small[:MEMORY], small[MEMORY : 2 * MEMORY]
         descent = cls._make([*room[:7], *pairs, small[2 * MEMORY : -1], small[-1]])
-        descent.used[:size].T[:] = used
-        descent.trial[:size].T[:] = descent.point[:size].T[:] = points * used
+        descent.used[:size] = used if isinstance(used, bool) else used.reshape(-1, size).T
+        descent.trial[:size] = descent.point[:size] = points.reshape(-1, size).T
         return descent
+
+    def points(self, shape: tuple[int, ...]) -> Floats:
+        return self.point[:-LANES].T.reshape(LANES, *shape)
 
 
 @kernel
@@ -107,7 +110,10 @@ def descend(
     passes: int,
     state: Descent,
 ) -> int:
-    """Moves the members from `first` on, in which a row weighs its count times its share."""
+    """Moves the members from `first` on, in which a row weighs its count times its share.
+
+    Returns how many passes over the rows that took.
+    """
     size = problem.loss.outputs * len(problem.penalties)
     loss, promised, length = splat(np.inf), splat(0.0), splat(1.0)
     going = splat(1.0)
@@ -173,8 +179,8 @@ def _aim(state: Descent, size: int, inverse: Floats, done: int, accepted: Lanes)
         for i in range(size):
             store(aim, (i,), load(aim, (i,)) + multiple * load(state.steps, (slot, i)))
     for i in range(size):
-        new = load(aim, (i,)) * load(state.used, (i,))
-        store(state.direction, (i,), if_less(0.0, accepted, new, load(state.direction, (i,))))
+        old = load(state.direction, (i,))
+        store(state.direction, (i,), if_less(0.0, accepted, load(aim, (i,)), old))
 
 
 @subroutine
@@ -184,13 +190,23 @@ def _precondition(
     """`inverse` is whole, or a block for each output and a last one for their sum."""
     width = inverse.shape[1]
     for top in range(0, size, width):
-        multiply(inverse[top:], width, vector[top:], width, product[top:])
+        _times_block(inverse[top:], vector[top:], product[top:])
     if width < size:
         for i in range(width, size):
             store(vector, (i % width,), load(vector, (i % width,)) + load(vector, (i,)))
-        multiply(inverse[size:], width, vector, width, spare)
+        _times_block(inverse[size:], vector, spare)
         for i in range(size):
             store(product, (i,), load(product, (i,)) + load(spare, (i % width,)))
+
+
+@inlined
+def _times_block(inverse: Floats, vector: Floats, product: Floats) -> None:
+    width = inverse.shape[1]
+    if inverse.ndim == 2:
+        multiply(inverse, width, vector, width, product)
+    else:  # Members with columns of their own have a matrix in each lane.
+        for i in range(width):
+            store(product, (i,), _dot(inverse[i], vector, width))
 
 
 @subroutine

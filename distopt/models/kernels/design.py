@@ -10,6 +10,7 @@ from distopt.arrays import Floats, Ints
 from distopt.cache import CacheScope
 from distopt.errors import InputError
 from distopt.models.base.bootstrap import BLOCK, Bootstrap
+from distopt.models.base.grid import spread
 from distopt.models.base.terms import Recipe, Terms
 from distopt.models.family import Fold
 from distopt.models.kernels.simd import (
@@ -58,7 +59,7 @@ class Design:
         self.terms = self.cache.get(("terms",), lambda: Terms.plan(recipe, fold.X))
         self.width = self.terms.size + 1
         self.y_centre, self.y_scale = fold.cache.get(
-            ("target scale", log_target), lambda: (fold.y.mean(), fold.y.std() or 1.0)
+            ("target scale", log_target), lambda: (fold.y.mean(), float(spread(fold.y)) or 1.0)
         )
         self._large = len(fold.X) * self.width > CACHED_CELLS
         self._ahead: dict[tuple[str, bytes], Floats] = {}
