@@ -179,7 +179,7 @@ def tune(
 
     Reading a file
         sheet: A workbook's sheet, by name or number.
-        missing: More marks for an empty cell, such as -200.
+        missing: More marks for an empty cell, such as -200, or "depth=-200" for one column.
         decimal, encoding, dayfirst: Settle what a file leaves open: ",", "cp1251", True.
         header: False if the first row is data.
 

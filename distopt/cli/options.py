@@ -119,7 +119,7 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
     reading = parser.add_argument_group("reading files")
     reading.add_argument("--sheet", help="of a workbook")
     reading.add_argument(
-        "--missing", **names("MARKS"), help="more marks for an empty cell, such as -200"
+        "--missing", **names("MARKS"), help="more marks for an empty cell, such as -200 or COL=-200"
     )
     reading.add_argument("--decimal", choices=[".", ","], metavar="MARK", help="a point or a comma")
     reading.add_argument("--encoding", metavar="NAME", help="such as cp1252")

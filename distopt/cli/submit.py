@@ -57,9 +57,9 @@ def run(arguments: argparse.Namespace) -> int:
 
     api, action = JobsApi(arguments.address), arguments.action
     if action in _SUBMITTABLE:
-        _check_settings(arguments)
         if action == "tune":
             arguments.out = arguments.out or tune.default_out(arguments.data)
+        _check_settings(arguments)
         options = {k: v for k, v in vars(arguments).items() if k not in _OUR_OPTIONS}
         job = Submission.start(api, action, options, arguments.python)
         _say(f"Submitted {job.id} to {api.url}")
@@ -96,7 +96,10 @@ def _check_settings(arguments: argparse.Namespace) -> None:
     """A mistake need not travel to the cluster to be found."""
     from distopt.storage import is_remote
     from distopt.tuning.batch_tables import list_tables
+    from distopt.tuning.run_folder import out_folder
 
+    if not is_remote(arguments.out):
+        out_folder(arguments.out)
     local = [source for source in getattr(arguments, "tables", []) if not is_remote(source)]
     list_tables(local or {"": ""}, chosen(arguments, *_OUR_OPTIONS, *_NOT_SETTINGS))
 
@@ -117,11 +120,14 @@ def _see_through(job: "Submission", url: str, out: str) -> int:
 
 
 def _destination(job: "Submission", out: str | None) -> str:
+    from distopt.tuning.run_folder import out_folder
+
     # The cluster knows where the run was meant to go, but has no say in where we write.
     if job.leaves_run_on_head and not out:
         raise InputError(f"name the run folder; the job was submitted with --out {job.out}")
     if out and not job.leaves_run_on_head:
         raise InputError(f"the job keeps its run in {job.out}, so it takes no --out")
+    out_folder(out)
     return out or job.out
 
 

@@ -16,10 +16,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def default_out(data: str) -> str:
     from distopt.tables import table_stem
+    from distopt.tuning.run_folder import as_folders_name
 
-    # With the slash it is a folder, whatever dots the name has left.
-    stem = table_stem(data)
-    return f"runs/{stem}" + "/" * ("." in stem)
+    return as_folders_name(f"runs/{table_stem(data)}")
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -16,7 +16,7 @@ from distopt.results.written import digest
 from distopt.storage import Folder, is_remote
 from distopt.tuning.batch_tables import tables_in
 from distopt.tuning.manifest import FILE_OPTIONS, is_manifest, read_manifest
-from distopt.tuning.run_folder import check_usable, out_folder
+from distopt.tuning.run_folder import as_folders_name, check_usable
 
 UPLOAD_BYTES = 100 * 2**20
 """The most that Ray's dashboard takes in one request."""
@@ -37,7 +37,7 @@ def stage_work(command: str, options: dict[str, Any], stage: Path) -> Path:
         found = {}
         if not is_remote(options["out"]):
             found = upload.add_run(options["out"], is_batch)
-            options["out"] = _relative(options["out"])
+            options["out"] = as_folders_name(_relative(options["out"]))
         spec = JobSpec(command, options, _copy_of("."), _requirements(), found)
         zipped.writestr(SPEC_FILE, spec.to_json())
     return stage / "work.zip"
@@ -72,8 +72,7 @@ class _Upload:
 
     def add_run(self, out: str, is_batch: bool) -> dict[str, str]:
         """Also for --overwrite: if the job fails, what comes back must still hold the old run."""
-        folder = out_folder(out)
-        assert folder
+        folder = Folder(out)
         check_usable(folder, for_batch=is_batch)
         names = run_files(folder)
         for name in names:

@@ -24,17 +24,19 @@ def holds_run(folder: Folder) -> bool:
 
 def out_folder(out: Location | None) -> Folder | None:
     """Refuses to make a folder under a name by which the user meant a file."""
-    if out is None:
-        return None
-    folder = Folder(out)
-    name = folder.location
-    like_a_file = is_table(name) or PurePath(name).suffix.lower() in _OTHER_FILE_KINDS
-    if like_a_file and not (name.endswith("/") or folder.exists() or folder.is_file()):
+    folder = None if out is None else Folder(out)
+    if folder and _is_files_name(name := folder.location) and not folder.exists():
+        check_usable(folder)
         raise InputError(
             f"--out names the folder for the results, and cannot write a {PurePath(name).suffix} "
-            f"file. Name a folder, such as {name.rpartition('.')[0] or 'runs'}"
+            f"file. Name a folder, such as {name.rpartition('.')[0]}"
         )
     return folder
+
+
+def as_folders_name(name: str) -> str:
+    """With a closing slash, if it could be taken for a file's."""
+    return name + "/" * _is_files_name(name)
 
 
 def check_usable(folder: Folder, for_batch: bool = False) -> None:
@@ -86,6 +88,11 @@ class RunFolder:
 
 def _replacement_files(folder: Folder) -> list[str]:
     return [f"{REPLACEMENT}/{name}" for name in segments(folder / REPLACEMENT)]
+
+
+def _is_files_name(name: str) -> bool:
+    is_known = is_table(name) or PurePath(name).suffix.lower() in _OTHER_FILE_KINDS
+    return is_known and not name.endswith("/")
 
 
 def _is_scratch(name: str) -> bool:

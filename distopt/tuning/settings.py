@@ -47,6 +47,8 @@ class Settings(SearchOptions):
     def of(cls, arguments: Mapping[str, Any]) -> Self:
         """From flat options, as users write them. None leaves an option at its default."""
         given = {name: value for name, value in canonical(arguments).items() if value is not None}
+        for name, value in given.items():
+            _check_kind(name, value)
         swarm = {name: given.pop(name) for name in _SWARM_SETTINGS if name in given}
         optimizers = SearchOptions(given.get("optimizer", cls.optimizer)).optimizer
         parsed: dict[str, Any] = {
@@ -95,10 +97,13 @@ class Settings(SearchOptions):
         return {k: v for k, v in flat.items() if k not in ("roles", "reading", "callbacks")}
 
 
-_FIELDS = (
-    each.name for kind in (Roles, ReadOptions, Settings) for each in dataclasses.fields(kind)
-)
-OPTION_NAMES = tuple(n for n in (*_FIELDS, *_SWARM_SETTINGS) if n not in ("roles", "reading"))
+_FIELDS = {
+    each.name: each
+    for kind in (Roles, ReadOptions, Settings)
+    for each in dataclasses.fields(kind)
+    if each.name not in ("roles", "reading")
+}
+OPTION_NAMES = (*_FIELDS, *_SWARM_SETTINGS)
 
 
 def canonical(options: Mapping[str, Any], known: Collection[str] = OPTION_NAMES) -> dict[str, Any]:
@@ -115,15 +120,23 @@ def canonical(options: Mapping[str, Any], known: Collection[str] = OPTION_NAMES)
     return renamed
 
 
+def _check_kind(name: str, value: Any) -> None:
+    """Otherwise "no" would count as true, and a dict as its keys."""
+    declared = _FIELDS[name].type if name in _FIELDS else int
+    if declared in (bool, bool | None) and not (isinstance(value, int) and value in (0, 1)):
+        raise InputError(f"{name} must be true or false, got {value!r}")
+    if isinstance(value, Mapping) and name != "spaces":
+        raise InputError(f"{name} does not take a dict, got {value!r}")
+
+
 def _take(given: dict[str, Any], kind: type) -> dict[str, Any]:
     """Removes the options that are fields of `kind`. Names and marks become text."""
     taken = {}
     for each in dataclasses.fields(kind):
         if each.name in given:
             value = given.pop(each.name)
-            if each.default == ():
-                value = tuple(map(str, as_list(value)))
-            taken[each.name] = value if isinstance(value, tuple | bool) else str(value)
+            form: Any = as_list if each.default == () else str if each.type == str | None else bool
+            taken[each.name] = form(value)
     return taken
 
 

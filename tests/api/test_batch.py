@@ -47,7 +47,11 @@ def test_on_ray_each_table_gets_the_result_it_would_alone(
     assert sum(len(workers) > 1 for workers in holders.values()) <= 2
 
 
-def test_tables_are_loaded_when_needed_and_released_when_done(folder, tmp_path, monkeypatch):
+def test_tables_are_loaded_when_needed_and_released_when_done(
+    folder, tmp_path, monkeypatch, request
+):
+    gc.freeze()  # so that each collection looks at new objects alone
+    request.addfinalizer(gc.unfreeze)
     alive, check = [], Study.__post_init__
 
     def count_studies(self):
@@ -56,8 +60,8 @@ def test_tables_are_loaded_when_needed_and_released_when_done(folder, tmp_path, 
         check(self)
 
     monkeypatch.setattr(Study, "__post_init__", count_studies)
-    distopt.batch(folder, out=tmp_path / "out", n_jobs=1, **QUICK | {"n_trials": 2})
-    assert max(alive) <= alive[0] + 1
+    distopt.batch(folder, out=tmp_path / "out", **ONE)
+    assert len(alive) == 6 and max(alive) <= alive[0] + 1
 
 
 def test_a_bad_table_is_reported_while_the_rest_finish_and_resume(folder, tmp_path, capsys):
@@ -202,6 +206,10 @@ def test_a_batch_mixes_tasks_and_says_what_it_read(tmp_path, table, capsys):
         ("[[tables]\n", "not valid TOML"),
         ("[[table]]\npath = 't0.csv'", r"must hold \[\[tables\]\]"),
         ("[[tables]]\npath = 't0.csv'\ntrails = 3", "did you mean 'trials'"),
+        ("[[tables]]\npath = 't0.csv'\nheader = 'no'", "header must be true or false"),
+        ("[[tables]]\npath = 't0.csv'\nmissing = {a = 1}", "missing does not take a dict"),
+        ("[[tables]]\npath = 't0.csv'\ntask = 'ranking'", "task must be regression or"),
+        ("[[tables]]\npath = 't0.csv'\ncallbacks = 'print'", "callbacks must be functions"),
     ],
 )
 def test_a_bad_manifest_is_refused_before_any_work(folder, tmp_path, text, message):

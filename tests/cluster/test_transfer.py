@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from distopt.cli import build_parser
+from distopt.cli.tune import default_out
 from distopt.errors import DistoptError, InputError
 from distopt.remote import download, head, upload
 from distopt.remote.job import jobs_folder
@@ -19,6 +20,7 @@ from distopt.remote.receive import receive
 from distopt.results import written
 from distopt.storage import Folder
 from distopt.tuning.manifest import read_manifest
+from distopt.tuning.run_folder import out_folder
 
 JOURNAL = b'{"identity": {"search space": ""}, "budgets": {}}\n'
 
@@ -102,6 +104,14 @@ def test_a_manifest_finds_its_files_on_the_head(stage, on_head, tmp_path):
     assert [path.read_bytes() for path in paths] == [b"a", b"b", b"test"]
     assert all(path.is_relative_to(jobs_folder()) for path in paths)
     assert first == tomllib.loads(rest)
+
+
+def test_a_default_folder_that_looks_like_a_table_stays_a_folder(stage, on_head):
+    write(".", {"wine.data.csv.gz": b"a"})
+    with on_head(
+        stage("tune", "wine.data.csv.gz", "--out", default_out("wine.data.csv.gz"))
+    ) as job:
+        assert out_folder(job["out"]).locate("x") == "runs/wine.data/x"
 
 
 def test_what_cannot_be_shipped_is_refused(stage, monkeypatch):
