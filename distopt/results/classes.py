@@ -33,7 +33,7 @@ class OneVsRest:
 
     @property
     def has_both_outcomes(self) -> bool:
-        return np.ptp(self.truth[self.weights > 0]) > 0
+        return bool(np.ptp(self.truth[self.weights > 0]))
 
     @property
     def roc_auc(self) -> float:

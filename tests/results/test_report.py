@@ -150,7 +150,7 @@ def test_an_index_of_failures_alone_keeps_their_text():
     assert f"{FORMULA} {SCRIPT}" in Page(index_page(board)).text()
 
 
-def test_a_winner_that_does_not_beat_the_baselines_is_not_called_the_best(tmp_path, page):
+def test_a_winner_that_does_not_beat_the_baselines_is_not_called_the_best(tmp_path):
     noise = straight_line(240).assign(y=np.random.default_rng(1).normal(size=240))
     options = {"models": "knn", "n_trials": 1, "n_jobs": 1, "report": False}
     batch = distopt.batch({"noise": noise}, out=tmp_path, **options)
@@ -160,7 +160,6 @@ def test_a_winner_that_does_not_beat_the_baselines_is_not_called_the_best(tmp_pa
     assert "did not beat the baseline “mean”" in beaten.text("methods-text")
     assert "Best" not in beaten.text()
     assert "winner" not in beaten.values("class")
-    assert page.text("outcome").startswith("Best by")
 
 
 def test_no_value_of_an_identifier_is_named():

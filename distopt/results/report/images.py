@@ -45,7 +45,7 @@ def images(run: Run) -> dict[str, Image]:
         figures.predictions: True,
         figures.residuals: True,
         figures.confusion_matrix: True,
-        figures.class_scores: True,
+        figures.class_scores: len(run.table.schema.classes) > 2,
         figures.roc: tested.nunique() > 1,
         figures.precision_recall: tested.nunique() > 1,
         figures.calibration: True,
