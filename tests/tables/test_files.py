@@ -83,10 +83,11 @@ RESAVINGS = {
     "total under dates": lambda f: text(f) + f"Total,,,{f['count'].sum()},,,{f.price.sum()}\n",
     "legend": lambda f: text(f) + "\nsite: where, roughly\nMade by logger 2,3\n",
     "legend in a sheet": lambda f: workbook(A=[*cells(f), [], ["site", "where"], ["v", 2]]),
+    "long footer": lambda f: text(f) + "\n" + "Axis scale is set to 1\n" * 25,
     "second table": lambda f: text(f) + "\nSummary\nsite,visits\nBern,3\nChur,4\n",
     "small table above": lambda f: "a,b,c,d,e,f,g\n2020-01-01,x,True,1,2,3,4\n\n" + text(f),
     "metadata": lambda f: "Origin,Id,a,b,c,d,e,f\nlogger,17,-,x,1,2,3,r2\n" + text(f),
-    "long metadata": lambda f: "".join(f"key {i}: {i}\n" for i in range(300)) + text(f),
+    "long metadata": lambda f: "# note, 1\n" * 250 + "Gain is 12\n" * 50 + text(f),
     "percent comments": lambda f: "% Model,demo.mph\n% Nodes,40\n% " + text(f),
     "two rows of units": lambda f: with_line(f, 2, "TS,,,n,C,m,$\n,,,Tot,Avg,Avg,Smp"),
     "numbered columns": lambda f: workbook(A=[range(1, 8), *cells(f)]),
@@ -166,6 +167,14 @@ def test_a_merged_header_tells_equal_names_apart(save, header):
     schema = load_dataset(save(workbook(A=header + rows))).schema
     assert schema.inputs == ["Inlet T", "Inlet flow", "Outlet T", "Outlet flow"]
     assert schema.target == "heat"
+
+
+def test_without_a_header_the_block_of_rows_is_found(save):
+    rows = [f"{i * i % 7},{i % 3},{i / 4}" for i in range(12)]
+    path = save("\n".join(['"Data file"', "0,2", "VARIABLES = x,y,z", *rows]))
+    dataset = load_dataset(path, options=ReadOptions(header=False))
+    assert (dataset.schema.inputs, dataset.schema.target) == (["column1", "column2"], "column3")
+    assert dataset.y.tolist() == [i / 4 for i in range(12)]
 
 
 def test_arff(save):
@@ -268,6 +277,7 @@ BROKEN = {
     "damaged or locked archive": lambda f: gzip.compress(text(f).encode())[:200],
     "as a workbook": lambda f: zipped({"[Content_Types].xml": ""}),
     "one table, not 'a.csv', 'b.csv'": lambda f: zipped({"a.csv": text(f), "b.csv": text(f)}),
+    "no header: line 3": lambda f: "# Probe 0\n# Time\n" + "0.5 1.5\n" * 12,
     "line 2: JSON Lines": lambda f: '{"a": 1}\n[2]\n',
     "as ARFF": lambda f: "@relation r\n@attribute a real\n@data\nx\n",
     "line 43: a second table": lambda f: text(f) + "\n" + text(f[f.columns[::-1]]),

@@ -81,6 +81,10 @@ def test_every_row_of_a_generated_table_is_ordinary(save):
         assert (len(table), table.names, table.notes) == (len(frame), list(frame), ())
 
 
+def test_repeated_values_are_not_subtotals():
+    assert len(read_table(pd.DataFrame({"x": [1, 0, 1] * 10}), ReadOptions())) == 30
+
+
 def test_the_centre_point_of_a_design_is_a_real_row():
     corners = list(itertools.product([100.5, 200.5], repeat=6))
     frame = pd.DataFrame([*corners, [150.5] * 6])

@@ -181,6 +181,7 @@ def _find_non_data(
                 f"{table.source}, {table.line_word} {row.line}: {counted(len(row.cells), 'cell')} "
                 f"under {counted(len(table.names), 'column name')}, starting with "
                 f"{quoted(row.cells[0])}. Look for a lost or an extra separator"
+                + ("" if place else ", or give --no-header to skip the lines above")
             )
     return headings, remarks
 

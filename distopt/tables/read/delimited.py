@@ -5,6 +5,7 @@ import csv
 import io
 import itertools
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from statistics import mode
@@ -48,8 +49,8 @@ def decoded(request: ReadRequest, data: bytes) -> tuple[bytes, list[str]]:
     text, encoding = found.unicode_markup or "", str(found.original_encoding)
     if given and len(found.tried_encodings) > 1:
         raise InputError(f"{request.source} is not {given} text. Give the right --encoding")
-    assumed = encoding in order[-2:] and encoding not in (given, trained)
-    if "\0" in text[:4] or (assumed and _GARBLED.search(text)):
+    assumed = encoding in order[-2:] and not (given or trained)
+    if "\0" in text[:4] or (assumed and _GARBLED.search(text, 0, _SAMPLE_CHARACTERS)):
         raise InputError(
             f"{request.source} is not a workbook, Parquet, or text in UTF-8 or Windows-1252. "
             "If it is text, give its --encoding, such as cp1251, cp949, gbk or utf-16-le"
@@ -62,7 +63,14 @@ def read_delimited(request: ReadRequest, data: bytes) -> Table:
     start = list(itertools.islice(_lines(data[:_SAMPLE_CHARACTERS]), SAMPLE_ROWS))
     delimiter = _find_delimiter(request, start)
     encoding = request.options.encoding or request.trained.encoding
-    sample = list(_rows(request.source, start, delimiter, _usual_width(start)))
+    sample = list(
+        _rows(
+            request.source,
+            start,
+            delimiter,
+            mode(len(line.split()) for line in _table_lines(start)),
+        )
+    )
     layout = find_layout(request, Reading("text", encoding, delimiter), sample)
     tail = data[-1000:]
     size = len(data) - len(tail) + len(tail.rstrip(b"\r\n"))
@@ -87,20 +95,17 @@ def _lines(data: bytes) -> Iterable[str]:
 
 
 def _find_delimiter(request: ReadRequest, start: list[str]) -> str:
-    if not start:
-        return ","
     if declared := re.fullmatch(r"sep=(.)\n", start[0]):  # Excel's convention
         return declared[1]
     trained, heading = request.trained, folded(start[0].strip('"\n'))
     if trained.delimiter:
-        for _, cells in _rows(request.source, start, trained.delimiter, len(trained.names)):
-            cells = [cell.strip() for cell in cells]
-            if [cells] == trained.header_rows[:1]:
-                return trained.delimiter
+        rows = _rows(request.source, start, trained.delimiter, len(trained.names))
+        if any([row.trimmed().cells] == trained.header_rows[:1] for row in rows):
+            return trained.delimiter
     known = list(map(folded, request.known))
     if heading and known == [heading] and not any(heading in folded(line) for line in start[1:]):
         return "\t"  # a single column, whose commas and spaces separate nothing
-    lines = [_QUOTED_OR_NUL.sub("x", line[:1000].strip(" \n")) for line in _middle(start)]
+    lines = _table_lines(start)[-_SNIFFED_LINES:]
 
     def is_usual(pattern: str) -> bool:
         return 2 * sum(bool(re.search(pattern, line)) for line in lines) > len(lines)
@@ -122,15 +127,13 @@ def _find_delimiter(request: ReadRequest, start: list[str]) -> str:
     return candidates[0] if candidates else ","
 
 
-def _middle(start: list[str]) -> list[str]:
-    """Lines that are likely the table's own: past any titles, and before any legend."""
-    lines = [line for line in start if line.strip() and not COMMENT.match(line)] or start
-    last = max((place for place, line in enumerate(lines) if re.search(r"\d", line)), default=99)
-    return lines[: last + 1][-_SNIFFED_LINES:]
-
-
-def _usual_width(start: list[str]) -> int:
-    return mode([len(_split_at_spaces(line, 0)) for line in _middle(start)[::-1]] or [0])
+def _table_lines(start: list[str]) -> list[str]:
+    """The table's own lines: of the sets with the same separators, the one with most data."""
+    alike = defaultdict(list)
+    for line in [line for line in start if line.strip() and line[0] not in "#%!"] or start:
+        line = _QUOTED_OR_NUL.sub("x", line[:1000].strip(" \n"))
+        alike[frozenset(line) & frozenset(",;|\t ")].append(line)
+    return max(alike.values(), key=lambda lines: len(re.findall(r"[\d\n,;|\t]", "\n".join(lines))))
 
 
 def _rows(

@@ -51,6 +51,8 @@ def read_parquet(request: ReadRequest, data: bytes) -> Table:
     try:
         file = parquet.ParquetFile(pa.BufferReader(data))
         limits.check_shape(source, file.metadata.num_rows, len(file.schema_arrow))
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        limits.check_bytes(f"{source}, unpacked,", sum(group.total_byte_size for group in groups))
         stored = file.read(use_threads=False)
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{source} cannot be read as Parquet: {error}") from None
@@ -69,7 +71,7 @@ def read_json_lines(request: ReadRequest, data: bytes) -> Table:
     import pandas as pd
 
     records, names = [], set()
-    for number, line in enumerate(io.BytesIO(data), 1):
+    for number, line in enumerate(data.splitlines(), 1):
         if line.strip():
             try:
                 records.append(json.loads(line))

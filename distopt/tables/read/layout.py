@@ -21,7 +21,7 @@ from distopt.tables.read.table import Table, folded
 from distopt.tables.wording import counted, listed
 
 SAMPLE_ROWS = 500
-COMMENT = re.compile(r"(?:[#%!]+|//)(?: +|$)")
+COMMENT = re.compile(r"(?:[#%!]+|//|```)(?: +|$)")
 _TYPICAL_ROWS = 30
 _UNIT = re.compile(r"[(\[].*[)\]]$|[^\s(\[]*[/°]|[-%]$")
 
@@ -165,7 +165,9 @@ def _typical(rows: list[Row]) -> list[list[str]]:
 
 
 def _may_be_data(row: Row, pattern: RowPattern) -> bool:
-    return not row.is_comment and (2 * len(row.filled) > pattern.filled or pattern.fits(row))
+    is_words = len(pattern.misplaced(row)) >= max(len(pattern.numeric), 2)
+    is_title = 2 * len(row.filled) <= pattern.filled and not pattern.fits(row)
+    return len(row.cells) == pattern.width and not (row.is_comment or is_words or is_title)
 
 
 def _block_start(rows: list[Row], pattern: RowPattern) -> int:
@@ -200,6 +202,8 @@ def _likeliest_header(request: ReadRequest, rows: list[Row], pattern: RowPattern
     ]
     # A commented header is the last of the comments, unless that gives its units.
     for place in [place for place, row in enumerate(top) if row.is_comment and row.cells[1:]][-1:]:
+        if place and top[place].cells[0] == "#" and len(top[place].cells) <= pattern.width:
+            continue  # it lacks a name, and among comments the sign cannot be one
         under_names = place and len(top[place - 1].cells) == len(top[place].cells)
         is_units = any(map(_UNIT.match, top[place].cells[1:]))
         places.append(place - 1 if under_names and is_units else place)
@@ -258,9 +262,9 @@ def _is_units(request: ReadRequest, row: Row, pattern: RowPattern) -> bool:
         return True
     words = set(pattern.misplaced(row))
     # In a few new rows, one word is likelier a mistake, and dropping it would shift the others.
-    least = 2 if request.every_row and request.trained.format else 1
+    is_doubtful = request.every_row and request.trained.format and re.search(r"\w", "".join(words))
     return (
-        len(words) >= least
+        len(words) > bool(is_doubtful)
         and not any(re.match(r"[<>~]?\s*[-+]?\d(?!/)", c) for c in pick(row.cells, pattern.numeric))
         and not any(words.intersection(cells) for cells in pattern.typical)
     )

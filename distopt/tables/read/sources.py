@@ -36,7 +36,7 @@ _UNPACKERS: dict[bytes, Callable[[io.BytesIO], Any]] = {
     rb"BZh\d1AY": bz2.open,
     rb"\xfd7zXZ": lzma.open,
 }
-_JSON_LINES = re.compile(rb'\s*\{\s*"')
+_JSON_LINES = re.compile(rb'[\s\[]*\{\s*"')
 _ARFF = re.compile(rb"(?:\s|%.*)*+@relation\s", re.IGNORECASE)
 
 
@@ -87,6 +87,8 @@ def _read_file(request: ReadRequest) -> Table:
     except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, lzma.LZMAError) as e:
         raise InputError(f"{name} is a damaged or locked archive or workbook: {e}") from None
     limits.check_bytes(name, len(data))
+    if not data.strip(b"\xef\xbb\xbf\xfe\xff\0"):  # at most a byte-order mark
+        raise InputError(f"{name} is empty")
     # By content, since instruments write tab-separated text and call it .xls.
     if data.startswith(b"PAR1") and b"\0" in data:
         return read_parquet(request, data)

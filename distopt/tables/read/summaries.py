@@ -73,16 +73,19 @@ def _is_numeric(column: pa.ChunkedArray) -> bool:
 
 def _subtotals(values: Floats) -> list[int]:
     """The rows that each add up those since the one before, if they go on to the table's end."""
-    found, start = [], 0
+    found, start, outweigh = [], 0, 0
     while start < len(values) - 1:
         sums, below = np.nancumsum(values[start:-1], axis=0), values[start + 1 :]
         equal = np.isclose(sums, below, rtol=1e-12, atol=0) & (sums != 0)
         adds_up = 2 * equal.sum(axis=1) > np.count_nonzero(below == below, axis=1)
         if not adds_up.any():
             break
-        found.append(start + 1 + int(adds_up.argmax()))
-        start = found[-1] + 1
-    return found if 2 <= len(found) <= len(values) / 3 and start >= len(values) - 1 else []
+        end = start + 1 + int(adds_up.argmax())
+        outweigh += not (values[start:end] == values[end])[:, values[end] != 0].any()
+        found.append(end)
+        start = end + 1
+    # A row that only repeats another is the sum of a group of one, which proves nothing.
+    return found if 2 * outweigh > max(len(found), 2) and start >= len(values) - 1 else []
 
 
 def _label_test(table: Table, rows: Ints) -> Callable[[int, int], bool]:
