@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+_SCALARS = frozenset([float, int, str, bool, type(None)])
+
 
 def plain(value: Any) -> Any:
     """With Python's numbers and text in place of NumPy's, also inside lists, tuples and dicts."""
@@ -34,8 +36,10 @@ def non_defaults(settings: Any) -> dict[str, Any]:
 
 def _rebuilt(value: Any, leaf: Callable[[Any], Any]) -> Any:
     kind = type(value)
-    if kind in (float, int, str, bool):
+    if kind in _SCALARS:
         return value
+    if kind is dict and _SCALARS.issuperset(map(type, [*value, *value.values()])):
+        return dict(value)  # Most parameters, which are copied for every fold.
     if kind is dict:
         return {_rebuilt(key, leaf): _rebuilt(item, leaf) for key, item in value.items()}
     if kind in (list, tuple):

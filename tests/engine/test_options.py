@@ -67,7 +67,7 @@ def test_numpy_values_arrive_as_pythons_and_are_the_same_search(tmp_path):
         repr(result.best_params)
         == "{'k': 1, 'n': 1, 'sizes': (4, 5), 'weights': {0: 1, (1, 2): 3}}"
     )
-    assert json.loads(result.trials["params"][0])["weights"] == {"0": 1, "(1, 2)": 3}
+    assert json.loads(result.trials["params"][0])["weights"] == "{0: 1, (1, 2): 3}"
     assert search(int).trials.equals(result.trials)
 
 

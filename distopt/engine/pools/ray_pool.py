@@ -3,6 +3,7 @@
 import itertools
 import math
 import os
+import pickle
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ from ray import cloudpickle
 from distopt.engine.pools.pool import Demand, Lost, Pool, Reply
 from distopt.engine.pools.ray_cluster import ONE_THREAD
 from distopt.engine.pools.worker import Payload, Raised, Task, Worker
+from distopt.engine.schedule.job import Call
 from distopt.errors import DistoptError
 
 IDLE_SECONDS = 20.0
@@ -28,7 +30,9 @@ class Actor(Worker):
 
     def run_pickled(self, message: bytes) -> bytes:
         # Ray passes bytes as they are, but spends long on each small array inside an object.
-        return cloudpickle.dumps(self.run(*cloudpickle.loads(message)))
+        job, tasks = pickle.loads(message)
+        results = self.run(job, tasks)
+        return _pickled(results, [*tasks, *results])
 
 
 @dataclass
@@ -84,9 +88,8 @@ class RayPool(Pool):
         self._call(worker, self._seats[worker].handle.load.remote(job, self._payloads[job]))
 
     def send(self, worker: int, job: int, tasks: Sequence[Task]) -> None:
-        self._call(
-            worker, self._seats[worker].handle.run_pickled.remote(cloudpickle.dumps((job, tasks)))
-        )
+        message = _pickled((job, tasks), tasks)
+        self._call(worker, self._seats[worker].handle.run_pickled.remote(message))
 
     def wait(self, seconds: float) -> list[Reply]:
         ready = ray.wait(list(self._calls), timeout=0 if self._replies else seconds)[0]
@@ -123,7 +126,7 @@ class RayPool(Pool):
         seat.idle_since = time.monotonic()
         try:
             answer = ray.get(call)
-            results = cloudpickle.loads(answer) if answer else []
+            results = pickle.loads(answer) if answer else []
         except ray.exceptions.RayError as error:
             if isinstance(error, ray.exceptions.RayTaskError) and seat.started:
                 results = Raised(Exception(_last_line(error)))
@@ -171,6 +174,12 @@ class RayPool(Pool):
                 f"Waiting for a CPU to start a worker on: the cluster has {total:g}, {free:g} free"
             )
             self._served_at = now + 60
+
+
+def _pickled(message: Any, parts: Sequence[Any]) -> bytes:
+    """Only calls and errors can hold users' code, which needs the much slower cloudpickle."""
+    holds_code = any(isinstance(part, Call | Raised) for part in parts)
+    return (cloudpickle if holds_code else pickle).dumps(message, pickle.HIGHEST_PROTOCOL)
 
 
 def _last_line(error: Exception) -> str:

@@ -4,7 +4,7 @@ import copy
 import math
 import time
 import traceback
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
@@ -15,8 +15,8 @@ from distopt.cache import DEFAULT_LIMIT, Cache, CacheScope
 from distopt.engine.schedule.job import Call, SearchSpec
 from distopt.engine.search import pruning
 from distopt.engine.search.island import Briefing, Island
-from distopt.engine.search.trial import Candidate
 from distopt.fold_output import FoldOutput, Scores
+from distopt.spaces.space import Params
 from distopt.values import own_copy
 
 
@@ -35,7 +35,8 @@ class Propose:
 @dataclass(frozen=True)
 class Score:
     search: int
-    candidates: Sequence[Candidate]
+    candidates: Mapping[int, Sequence[float]]
+    """By trial number, its codes. The worker has the space, so options travel only once."""
     folds: Sequence[int]
     rival: Sequence[float] = ()
     """Fold losses to race against, if losing candidates may be dropped."""
@@ -131,12 +132,13 @@ class Worker:
 
 def _score(search: SearchSpec, task: Score, cache: CacheScope, held: Outputs) -> list[FoldResult]:
     results = []
-    running: dict[int, list[float]] = {candidate.number: [] for candidate in task.candidates}
+    running: dict[int, list[float]] = {number: [] for number in task.candidates}
+    params = {number: search.plan.space.params(codes) for number, codes in task.candidates.items()}
     # Folds are the outer loop so that one fold's cached work is used while it is at hand.
     for fold in task.folds:
-        for candidate in [each for each in task.candidates if each.number in running]:
-            number, started = candidate.number, time.perf_counter()
-            output = _score_fold(search, candidate, fold, cache)
+        for number in list(running):
+            started = time.perf_counter()
+            output = _score_fold(search, params[number], fold, cache)
             seconds, losses = time.perf_counter() - started, running.pop(number)
             if isinstance(output, str):
                 results.append(FoldResult(number, fold, output, seconds))
@@ -152,10 +154,10 @@ def _score(search: SearchSpec, task: Score, cache: CacheScope, held: Outputs) ->
 
 
 def _score_fold(
-    search: SearchSpec, candidate: Candidate, fold: int, cache: CacheScope
+    search: SearchSpec, params: Params, fold: int, cache: CacheScope
 ) -> FoldOutput | str:
     try:
-        result = search.objective.score(own_copy(candidate.params), fold, cache)
+        result = search.objective.score(own_copy(params), fold, cache)
     except Exception as error:
         if search.raises:
             raise

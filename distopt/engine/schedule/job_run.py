@@ -2,11 +2,12 @@
 
 import math
 import time
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from distopt.engine.pools.worker import Collect, Payload, Propose, Raised, Score, Task
+from distopt.engine.schedule.homes import Homes, spread_islands
 from distopt.engine.schedule.job import Call, Job, Searches
 from distopt.engine.schedule.search_run import CRASHES_ALLOWED, SearchRun, Turn, Work
 from distopt.engine.search.trial import Outcome
@@ -32,6 +33,7 @@ class JobRun:
         self._job = job
         self._request = Searches(())
         self._runs: list[SearchRun] = []
+        self._homes: Homes = {}
         self._searching = False
         self._calls: list[Work] = []
         self._call_results: dict[Work, Any] = {}
@@ -49,31 +51,60 @@ class JobRun:
         left = sum(run.seconds_left for run in self._runs)
         return min(left, self._deadline - time.monotonic())
 
-    def take(self, worker: int, seconds: float, steal: bool) -> list[Work]:
-        """About `seconds` of work for `worker`: what it has caches for, then what nobody has.
+    @property
+    def workers_wanted(self) -> int:
+        """How many more it could use: for its queued work, or to give each island its own."""
+        islands = [run.search.plan.optimizer.islands for run in self._runs if not run.done]
+        return max(len(self.queued), max(islands, default=0) - len(self.worker_states))
 
-        If it may `steal`, it takes others' work from the far end, so that the two meet in the
-        middle and few caches are built twice.
-        """
-        own = self.worker_states[worker].places
-        claimed = set().union(*(state.places for state in self.worker_states.values()))
+    def add_worker(self, worker: int) -> None:
+        self.worker_states[worker] = WorkerState()
+        self._spread_islands()
+
+    def forget(self, worker: int) -> None:
+        if self.worker_states.pop(worker, None):
+            self._spread_islands()
+            for run in self._runs:
+                run.forget(worker)
+
+    def take(self, worker: int, seconds: float, steal: bool) -> list[Work]:
+        """About `seconds` of work for `worker`."""
         taken: list[Work] = []
-        for queue in self._queues()[:: -1 if steal else 1]:
-            allowed = [work for work in queue if work.worker in (None, worker)]
-            offered = [work for work in allowed if work.place in own or work.worker == worker]
-            offered = offered or [w for w in allowed if steal or w.place not in claimed]
-            for work in offered[:: -1 if steal else 1]:
-                cost = work.seconds
-                if taken and (cost is None or cost > seconds):
-                    return taken
-                queue.remove(work)
-                if work.worker is None:
-                    own.add(work.place)
-                taken.append(work)
-                if cost is None:
-                    return taken
-                seconds -= cost
+        for queue, work in self._others_work() if steal else self._own_work(worker):
+            cost = work.seconds
+            if taken and (cost is None or cost > seconds):
+                break
+            queue.remove(work)
+            taken.append(work)
+            if isinstance(work.task, Score | Call):
+                self.worker_states[worker].places.add(work.place)
+            if cost is None:
+                break
+            seconds -= cost
         return taken
+
+    def _own_work(self, worker: int) -> Iterator[tuple[list[Work], Work]]:
+        """Its islands' turns, then what it has caches for, or else what nobody has them for."""
+        queues, own = self._queues(), self.worker_states[worker].places
+        claimed = set().union(*(state.places for state in self.worker_states.values()))
+        yield from [(q, work) for q in queues for work in q if self._owner(work) == worker]
+        for queue in queues:
+            free = [work for work in queue if isinstance(work.task, Score | Call)]
+            cached = [work for work in free if work.place in own]
+            for work in cached or [work for work in free if work.place not in claimed]:
+                yield queue, work
+
+    def _others_work(self) -> Iterator[tuple[list[Work], Work]]:
+        """From the far end, so that two workers meet in the middle and few caches are built twice.
+
+        An island whose worker is busy stays there: a copy catches up and takes this one turn.
+        """
+        for queue in reversed(self._queues()):
+            yield from [(queue, work) for work in reversed(queue) if work.worker is None]
+
+    def _owner(self, work: Work) -> int | None:
+        task = work.task
+        return self._homes[task.search, task.island] if isinstance(task, Turn) else work.worker
 
     def task_for(self, worker: int, work: Work) -> Task:
         if isinstance(work.task, Score):
@@ -123,11 +154,6 @@ class JobRun:
         if max([work.crashes for work in works] or [self._failed_loads]) >= CRASHES_ALLOWED:
             self.fail(DistoptError(f"{CRASHES_ALLOWED} workers died at the same step: {cause}"))
 
-    def forget(self, worker: int) -> None:
-        self.worker_states.pop(worker, None)
-        for run in self._runs:
-            run.forget(worker)
-
     def loaded(self) -> None:
         self._failed_loads = 0
 
@@ -154,6 +180,10 @@ class JobRun:
                 self._request.journal.commit()
         finally:
             self._job.close()
+
+    def _spread_islands(self) -> None:
+        islands = [run.search.plan.optimizer.islands for run in self._runs]
+        self._homes = spread_islands(islands, self.worker_states, self._homes)
 
     def _advance_searches(self) -> None:
         if time.monotonic() > self._deadline:

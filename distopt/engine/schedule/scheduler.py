@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from distopt.engine.pools.pool import Demand, Lost, Pool, Reply
 from distopt.engine.pools.worker import Raised
 from distopt.engine.schedule.job import Job
-from distopt.engine.schedule.job_run import JobRun, WorkerState
+from distopt.engine.schedule.job_run import JobRun
 from distopt.engine.schedule.search_run import Work
 from distopt.errors import DistoptError
 
@@ -114,7 +114,7 @@ class _Scheduler:
     def _join_busiest(self, worker: int) -> None:
         def unserved(job: JobRun) -> int:
             loading = sum(call.job is job and not call.works for call in self._pending.values())
-            return len(job.queued) - loading
+            return job.workers_wanted - loading
 
         wanting = [
             job for job in self._open if worker not in job.worker_states and unserved(job) > 0
@@ -125,7 +125,7 @@ class _Scheduler:
             )
 
     def _load(self, worker: int, job: JobRun) -> None:
-        job.worker_states[worker] = WorkerState()
+        job.add_worker(worker)
         self._pending[worker] = _PendingCall(job, ())
         self._pool.load(worker, job.number, job.payload)
 

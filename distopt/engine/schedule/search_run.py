@@ -34,7 +34,7 @@ class Turn(NamedTuple):
 @dataclass(eq=False)
 class Work:
     task: Turn | Score | Collect | Call
-    place: Hashable
+    place: Hashable = None
     """Work with one place shares cached values, so it is best done by one worker."""
     search: "SearchRun | None" = None
     """Whose costs it has. Without one the work runs alone."""
@@ -55,6 +55,7 @@ class Work:
 @dataclass
 class _Unfinished:
     candidate: Candidate
+    codes: Sequence[float]
     point: Floats
     rival: Sequence[float]
     folds: dict[int, Scores | str] = field(default_factory=dict)
@@ -149,12 +150,13 @@ class SearchRun:
                     task, Outcome.failure(f"it killed its worker {CRASHES_ALLOWED} times: {cause}")
                 )
             else:
-                again = Score(self._index, [unfinished.candidate], task.folds, task.rival)
+                again = replace(task, candidates={unfinished.candidate.number: unfinished.codes})
                 self.queue.insert(0, Work(again, self._index))
 
     def _waiting(self, task: Score) -> list[_Unfinished]:
-        numbers = (candidate.number for candidate in task.candidates)
-        return [self._unfinished[number] for number in numbers if number in self._unfinished]
+        return [
+            self._unfinished[number] for number in task.candidates if number in self._unfinished
+        ]
 
     def _outputs_kept(self) -> int:
         room = OUTPUT_BYTES // len(self._request.searches)
@@ -165,7 +167,7 @@ class SearchRun:
         self._collecting = True
         best = {trial.number for trial in self.coordinator.best_trials(self._outputs_kept())}
         task = Collect(self._index, best)
-        self.queue[:] = [Work(task, None, worker=worker) for worker in self._holders]
+        self.queue[:] = [Work(task, worker=worker) for worker in self._holders]
 
     def _advance(self) -> None:
         """Queues the islands that may move, replaying instead whatever the journal holds."""
@@ -175,7 +177,7 @@ class SearchRun:
                 if moves := self._request.journal.moves(self._name, generation, island):
                     self._receive(turn, moves)
                 else:
-                    self.queue.insert(0, Work(turn, self._index))
+                    self.queue.insert(0, Work(turn))
         if self.coordinator.finished and not self._collecting:
             self._queue_collections()
         self._request.watch(self.coordinator)
@@ -190,18 +192,21 @@ class SearchRun:
         rival = []
         if self.search.drop_early and proposal.rival:
             rival = [fold["loss"] for fold in proposal.rival.outcome.folds]
-        fresh = []
-        for candidate, point in zip(proposal.candidates, proposal.scored.points, strict=True):
+        fresh = {}
+        points = proposal.scored.points
+        for candidate, codes, point in zip(
+            proposal.candidates, proposal.codes, points, strict=True
+        ):
             outcome = self._request.journal.outcome(self._name, candidate.number, point)
             if outcome and outcome.stands_under(self.search.trial_timeout):
                 self.coordinator.record(candidate, outcome)
             else:
-                self._unfinished[candidate.number] = _Unfinished(candidate, point, rival)
-                fresh.append(candidate)
+                self._unfinished[candidate.number] = _Unfinished(candidate, codes, point, rival)
+                fresh[candidate.number] = codes
         if fresh:
             self.queue += self._cut(fresh, rival)
 
-    def _cut(self, candidates: list[Candidate], rival: Sequence[float]) -> list[Work]:
+    def _cut(self, candidates: dict[int, Sequence[float]], rival: Sequence[float]) -> list[Work]:
         """Cuts along folds first, because each fold has its own cached work."""
         folds = range(self.search.objective.n_folds)
         seconds = None if self.search.trial_timeout else self.fold_seconds
@@ -213,6 +218,7 @@ class SearchRun:
         keep_folds = bool(rival or self.search.trial_timeout) or small(len(candidates) * len(folds))
         fold_groups: list[Sequence[int]] = [folds] if keep_folds else [[fold] for fold in folds]
         together = small(len(candidates) * len(fold_groups[0]))
+        groups = [candidates] if together else [{n: codes} for n, codes in candidates.items()]
         return [
             Work(
                 Score(self._index, group, some_folds, rival),
@@ -220,7 +226,7 @@ class SearchRun:
                 None if self.search.trial_timeout else self,
             )
             for some_folds in fold_groups
-            for group in ([candidates] if together else [[each] for each in candidates])
+            for group in groups
         ]
 
     def _outcome(self, unfinished: _Unfinished) -> Outcome | None:

@@ -8,11 +8,11 @@ import bisect
 import functools
 import math
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from distopt.arrays import Ints
 from distopt.engine.search.island import Briefing, IslandMoves, first_generation
 from distopt.engine.search.novelty import Codes, Novelty
 from distopt.engine.search.plan import Plan, Purpose
@@ -27,6 +27,7 @@ class Proposal:
     """One island's candidates in one generation."""
 
     candidates: list[Candidate]
+    codes: Sequence[Sequence[float]]
     scored: Scored
     """Its losses are filled in as they arrive."""
     rival: Trial | None
@@ -93,13 +94,13 @@ class Coordinator:
             for scored in self._news(step, island)
         ]
         shape = (len(self._members[island]), optimizer.donor_sets, len(self.plan.space))
-        donors: Ints = np.empty(shape, int)
+        donors = np.empty(shape, np.min_scalar_type(optimizer.population))
         if donors.size:
             rng = self.plan.rng(Purpose.WHEEL, generation, island)
-            donors = roulette.spin(snapshot.population.losses, shape, rng)
+            donors[:] = roulette.spin(snapshot.population.losses, shape, rng)
         unseen = min(generation, optimizer.lag - 1) * optimizer.population
         progress = min(1.0, (snapshot.n_trials + unseen) / self.plan.n_trials)
-        return Briefing(generation, news, snapshot.population, snapshot.best, donors, progress)
+        return Briefing(generation, news, snapshot.best, donors, progress)
 
     def receive(self, generation: int, island: int, moves: IslandMoves) -> list[Proposal]:
         """Takes an island's moves, and returns the proposals whose turn has now come."""
@@ -139,8 +140,7 @@ class Coordinator:
 
     def _news(self, generation: int, island: int) -> list[Scored]:
         shared = generation - self.plan.optimizer.lag
-        everyone = self.plan.optimizer.reads_history and shared >= 0
-        others = [other for other in range(len(self._members)) if everyone and other != island]
+        others = [other for other in range(len(self._members)) if shared >= 0 and other != island]
         proposals = [
             *(self._proposal(shared, other) for other in others),
             self._proposal(generation - 1, island),
@@ -155,7 +155,7 @@ class Coordinator:
         rng = functools.cache(lambda: self.plan.rng(Purpose.REPLACE, generation, island))
 
         space, points = self.plan.space, options[:, 0].copy()
-        candidates = []
+        candidates, all_codes = [], []
         for slot, first_choice in enumerate(space.codes(points).tolist()):
             origin = moves.origins[slot]
             if start := self._take_start():
@@ -169,12 +169,13 @@ class Coordinator:
                 break
             number, params = len(self._trials), space.params(codes)
             candidates.append(Candidate(number, params, generation, island, self.plan.name, origin))
+            all_codes.append(codes)
             self._trials.append(None)
 
         count = len(candidates)
         self._closed = count < len(moves.options) or len(self._trials) == self.plan.n_trials
         scored = Scored(moves.individuals[:count], points[:count], np.full(count, np.inf))
-        self._proposals.append(Proposal(candidates, scored, snapshot.best_trial, count))
+        self._proposals.append(Proposal(candidates, all_codes, scored, snapshot.best_trial, count))
         return self._proposals[-1]
 
     def _take_start(self) -> Codes | None:

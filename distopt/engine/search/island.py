@@ -1,7 +1,6 @@
 """A sub-population. It lives on a worker, hears news from the coordinator and proposes moves."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -12,17 +11,15 @@ from distopt.engine.search.plan import Plan, Purpose
 from distopt.engine.search.trial import Origin
 from distopt.optimizers.base import Population, Scored, View
 
-SHELF_LIMIT = 16 * 2**20
+CACHE_LIMIT = 16 * 2**20
 
 
-@dataclass(frozen=True)
-class Briefing:
+class Briefing(NamedTuple):
     """What the coordinator tells an island before it moves."""
 
     generation: int
     news: list[Scored]
-    """All that this copy of the island has yet to hear, oldest first."""
-    population: Population
+    """The scored moves that this copy of the island has yet to hear of, oldest first."""
     best: Scored | None
     donors: Ints
     progress: float
@@ -43,9 +40,11 @@ class Island:
         self._plan, self._index = plan, index
         self._members = plan.members()[index]
         self._population = first_generation(plan)
+        """Every island's individuals, as far as this one has heard."""
         self._history = _History(len(plan.space))
         self._best: tuple[float, Floats] = (np.inf, self._population.points[self._members[0]])
-        self._cache = CacheScope(Cache(SHELF_LIMIT))
+        """Of its own moves, which it hears of sooner than the others' if they lag."""
+        self._cache = CacheScope(Cache(CACHE_LIMIT))
 
     def propose(self, briefing: Briefing) -> IslandMoves:
         for scored in briefing.news:
@@ -59,23 +58,23 @@ class Island:
         return IslandMoves(*moves, [origin] * len(moves.individuals))
 
     def _hear(self, scored: Scored) -> None:
-        self._history.extend(scored)
-        if scored.individuals[0] in self._members:
-            self._population = self._population.after(scored, self._plan.optimizer.greedy)
-            leader = scored.losses.argmin()
-            if scored.losses[leader] < self._best[0]:
-                self._best = (scored.losses[leader], scored.points[leader])
+        optimizer = self._plan.optimizer
+        self._population = self._population.after(scored, optimizer.greedy)
+        own = self._members[0] <= scored.individuals[0] <= self._members[-1]
+        if own or optimizer.reads_history:
+            self._history.extend(scored)
+        if own and scored.losses[leader := scored.losses.argmin()] < self._best[0]:
+            self._best = (scored.losses[leader], scored.points[leader])
 
     def _view(self, briefing: Briefing) -> View:
-        members, own, shared = self._members, self._population, briefing.best
-        standing = Scored(members, own.points[members], own.losses[members])
-        own_leads = shared is None or self._best[0] < shared.losses[0]
+        (own_loss, own_point), shared = self._best, briefing.best
         return View(
             space=self._plan.space,
-            members=members,
-            population=briefing.population.after(standing, greedy=False),
-            best=self._best[1] if own_leads or shared is None else shared.points[0],
-            donors=briefing.donors,
+            members=self._members,
+            # A copy, so that an optimizer which moves points in place changes nothing.
+            population=Population(self._population.points.copy(), self._population.losses.copy()),
+            best=own_point if shared is None or own_loss < shared.losses[0] else shared.points[0],
+            donors=briefing.donors.astype(int),
             progress=briefing.progress,
             history=self._history.scored(),
             cache=self._cache,

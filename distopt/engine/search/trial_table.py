@@ -7,6 +7,7 @@ import numpy as np
 
 from distopt.engine.search.coordinator import Coordinator
 from distopt.optimizers import name_of
+from distopt.spaces.space import Params
 
 
 def trial_columns(model: str, coordinator: Coordinator) -> dict[str, list[Any]]:
@@ -14,7 +15,7 @@ def trial_columns(model: str, coordinator: Coordinator) -> dict[str, list[Any]]:
     return {
         "model": [model] * len(trials),
         "trial": [trial.number for trial in trials],
-        "params": [json.dumps(_jsonable(trial.params)) for trial in trials],
+        "params": [_as_json(trial.params) for trial in trials],
         "loss": [trial.loss for trial in trials],
         "status": [trial.status for trial in trials],
         "generation": [trial.generation for trial in trials],
@@ -27,15 +28,24 @@ def trial_columns(model: str, coordinator: Coordinator) -> dict[str, list[Any]]:
     }
 
 
-def _jsonable(value: Any) -> Any:
-    """Options may be any objects. What JSON cannot hold, as a value or a key, is its repr."""
-    if value is None or isinstance(value, str | int | float):
-        return value
-    if isinstance(value, dict):
-        return {
-            key if _jsonable(key) is key else repr(key): _jsonable(item)
-            for key, item in value.items()
-        }
-    if isinstance(value, list | tuple):
-        return [_jsonable(item) for item in value]
-    return _jsonable(value.tolist()) if isinstance(value, np.generic | np.ndarray) else repr(value)
+def _written_out(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.generic | np.ndarray) else repr(value)
+
+
+_encode = json.JSONEncoder(default=_written_out).encode
+
+
+def _as_json(params: Params) -> str:
+    """Options may be any objects. What JSON cannot hold is written as its repr."""
+    try:
+        return _encode(params)
+    except TypeError:  # A dict among them has other keys than numbers and text.
+        return _encode({str(name): _or_repr(value) for name, value in params.items()})
+
+
+def _or_repr(value: Any) -> Any:
+    try:
+        _encode(value)
+    except TypeError:
+        return repr(value)
+    return value
