@@ -2,14 +2,20 @@
 
 import os
 import signal
+import socket
 import time
 
 import pytest
 import ray
 
 import distopt
-from distopt import DistoptError, Integer
+from distopt import DistoptError, InputError, Integer
 from distopt.engine.pools import ray_pool
+from distopt.engine.pools.placement import open_pool
+from distopt.engine.schedule.job import SearchSpec
+from distopt.engine.search.plan import Plan
+from distopt.spaces.space import Space
+from tests.engine.pools import run_search
 from tests.helpers import assert_same_trials
 
 pytestmark = pytest.mark.usefixtures("running_ray")
@@ -52,20 +58,23 @@ def test_a_worker_killed_once_changes_nothing(tmp_path):
 
 def test_a_timeout_ends_the_hung_process_and_is_replayed_on_resume(tmp_path):
     def hangs(params):
-        if params["k"] == 2:
+        if params["k"] == 2 and not (tmp_path / "patient").exists():
             (tmp_path / "pid").write_text(str(os.getpid()))
             time.sleep(600)
         return params["k"]
 
     settings = {"space": {"k": Integer(1, 5)}, "journal": tmp_path / "journal"}
-    result = distopt.minimize(hangs, **settings, trial_timeout=2)
+    result = distopt.minimize(hangs, **settings, trial_timeout=1)
 
-    assert by_k(result)["cause"].sort_index().tolist() == ["", "timed out after 2 s", "", "", ""]
+    assert by_k(result)["cause"].sort_index().tolist() == ["", "timed out after 1 s", "", "", ""]
     with pytest.raises(ProcessLookupError):
         for _ in range(100):
             os.kill(int((tmp_path / "pid").read_text()), 0)
             time.sleep(0.1)
     assert_same_trials(distopt.minimize(hangs, **settings).trials, result.trials)
+
+    (tmp_path / "patient").touch()
+    assert distopt.minimize(hangs, **settings, trial_timeout=60).trials["loss"].notna().all()
 
 
 def test_what_cannot_be_pickled_is_named():
@@ -97,3 +106,42 @@ def test_a_run_with_no_cpu_says_so_and_goes_on_when_one_is_free(monkeypatch):
 def test_the_callers_ray_is_left_running_with_its_cpus_free():
     distopt.minimize(lambda params: params["k"], {"k": Integer(1, 30)}, n_jobs=-1)
     assert ray.get(ray.remote(num_cpus=3)(lambda: "free").remote(), timeout=60) == "free"
+
+
+def test_compiling_does_not_count_towards_a_timeout():
+    class Compiles:
+        n_folds = 1
+
+        def score(self, params, fold, cache):
+            from numba.core.compiler_lock import global_compiler_lock
+
+            with global_compiler_lock:
+                time.sleep(0.8 * (params["k"] == 1))
+            time.sleep(600 * (params["k"] == 2))
+            return {"loss": 0.0}
+
+    plan = Plan("search", Space({"k": [1, 2]}), distopt.MVO(), 2, 0, starts=({"k": 1}, {"k": 2}))
+    said = []
+    pool = open_pool(1, say=said.append, must_be_killable=True)
+    found = run_search(SearchSpec(plan, Compiles(), trial_timeout=0.5, compiles=True), pool)
+
+    assert [trial.outcome.cause for trial in found.trials] == ["", "timed out after 0.5 s"]
+    assert not any("Lost" in line for line in said)
+
+
+def test_an_address_must_name_the_ray_that_is_running():
+    def search(address):
+        return distopt.minimize(lambda params: params["k"], {"k": [1]}, address=address)
+
+    with socket.create_server(("127.0.0.1", 0)) as other, pytest.raises(InputError) as refusal:
+        search(f"127.0.0.1:{other.getsockname()[1]}")
+    running = ray.get_runtime_context().gcs_address
+
+    assert f"already connected to the Ray at {running}" in str(refusal.value)
+    assert search(f"localhost:{running.split(':')[1]}").best_value == 1
+
+
+def test_rays_client_still_keeps_its_address_where_distopt_looks():
+    from ray.util.client.worker import Worker
+
+    assert "_conn_str" in Worker.__init__.__code__.co_names

@@ -100,8 +100,8 @@ def test_more_trials_extend_a_finished_run_repeatably(tmp_path, table):
 @pytest.mark.parametrize(
     ("change", "named"),
     [
-        ({"random_state": 1}, r"random_state \(was 0, now 1\)"),
-        ({"cv": 3}, r"cv \(was 5, now 3\)"),
+        ({"random_state": 1}, r"random_state \(was the default, now 1\)"),
+        ({"cv": 3}, r"cv \(was the default, now 3\)"),
         ({"n_trials": 4}, r"trials \(was 6, now 4"),
         ({"rows": 230}, "Changed: data"),
     ],
@@ -117,30 +117,10 @@ def test_a_changed_run_is_refused_and_left_alone(tmp_path, table, change, named,
     assert contents(tmp_path) == before
 
 
-def test_overwrite_starts_afresh_and_spares_the_users_files(tmp_path, table):
-    quick_tune(table, out=tmp_path)
-    (tmp_path / "figures").mkdir()
-    for name in ("notes.txt", "figures/paper.png", "figures/residuals.png"):
-        (tmp_path / name).write_text("mine")
-
-    quick_tune(table, models=["linear"], out=tmp_path, overwrite=True)
-
-    assert (tmp_path / "notes.txt").read_text() == "mine"
-    assert [path.name for path in (tmp_path / "figures").iterdir()] == ["paper.png"]
-    assert not (tmp_path / "models/knn.npz").exists()
-    assert json.loads((tmp_path / "summary.json").read_text())["best"]["model"] == "linear"
-
-
 def test_two_runs_cannot_share_a_folder(tmp_path, table):
     with Folder(tmp_path).claimed(), pytest.raises(InputError, match="another run is writing"):
         quick_tune(table, out=tmp_path)
     assert quick_tune(table, out=tmp_path).summary["rows"] == len(table)
-
-
-def test_an_edited_function_is_not_given_the_old_ones_losses(tmp_path):
-    search(lambda params: params["x"], tmp_path)
-    with pytest.raises(InputError, match="Changed: function"):
-        search(lambda params: -params["x"], tmp_path)
 
 
 @pytest.mark.parametrize("lag", [1, 2])

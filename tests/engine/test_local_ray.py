@@ -6,11 +6,16 @@ import os
 import signal
 import subprocess
 import sys
+import time
 
 import psutil
 import pytest
 
+import distopt
 from benchmarks.crash_drill import family_of, start_tune, survivors, wait_for_trials
+from distopt import DistoptError, Real
+from distopt.engine.pools import growing_pool, placement
+from distopt.progress import Progress
 from tests.helpers import CONCRETE
 
 OPTIONS = [
@@ -98,3 +103,41 @@ def test_a_script_can_start_it_twice_and_is_left_as_it_was(tmp_path):
     )
     assert "Running on 1 Ray actor on this machine" in done.stderr, done.stderr
     assert json.loads(done.stdout) == [{"level": 3}, 1, True, False]
+
+
+@pytest.fixture
+def broken_ray(monkeypatch):
+    def fail(*arguments, **options):
+        raise Exception("Traceback (most recent call last):\n  ...\nthe raylet died")
+
+    monkeypatch.setattr("ray.init", fail)
+
+
+def slow_square(params):
+    time.sleep(0.005)
+    return params["x"] ** 2
+
+
+def test_a_ray_that_cannot_start_is_one_line_with_a_way_on(broken_ray):
+    with pytest.raises(DistoptError, match=r"^Ray could not start: the raylet died. .*--jobs 1"):
+        distopt.minimize(slow_square, {"x": Real(0, 1)}, n_jobs=2)
+
+
+def test_under_auto_the_run_goes_on_without_it(broken_ray, monkeypatch):
+    said = []
+    monkeypatch.setattr(placement, "_usable_cpus", lambda: 2)
+    monkeypatch.setattr(growing_pool, "WINDOW_SECONDS", 0.01)
+    monkeypatch.setattr(growing_pool, "LONG_SECONDS", 0)
+    monkeypatch.setattr(Progress, "say", lambda self, line: said.append(line))
+    after = []
+
+    def enough(trial):
+        after.extend([trial] * (len(said) > 1))
+        return len(after) == 20
+
+    settings = {"n_trials": 5000, "n_jobs": "auto", "callbacks": enough}
+    trials = distopt.minimize(slow_square, {"x": Real(0, 1)}, **settings).trials
+
+    assert said[1:] == ["Staying in this process. Ray could not start: the raylet died"]
+    assert len(after) == 20
+    assert (trials["status"] == "ok").all()

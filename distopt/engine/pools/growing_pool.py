@@ -1,12 +1,14 @@
 """A pool that may begin in this process and move to Ray."""
 
+import contextlib
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from distopt.engine.pools.local_pool import LocalPool
 from distopt.engine.pools.pool import Demand, Lost, Pool, Reply
 from distopt.engine.pools.ray_session import RaySession
 from distopt.engine.pools.worker import Payload, Task
+from distopt.errors import DistoptError
 
 RAY_SECONDS = 5.0
 """About what starting Ray, loading the actors and filling their caches costs."""
@@ -42,13 +44,11 @@ class GrowingPool(Pool):
     def idle(self, demand: Demand) -> list[int]:
         if self._session is None and (self._local is None or self._ray_pays(self._local, demand)):
             self._session = RaySession.acquire(self._actors or 1, self._address)
-        if self._ray is None and self._session and self._session.connected():
-            from distopt.engine.pools.ray_pool import RayPool
-
-            self._ray = RayPool(self._actors, self._say)
-            self._say(self._whereabouts(self._session))
-
-        actors = self._ray.idle(demand) if self._ray else []
+        actors = []
+        with self._ray_may_fail():
+            if self._ray is None and self._session and self._session.connected():
+                self._ray = self._open_ray(self._session)
+            actors = self._ray.idle(demand) if self._ray else []
         self._moving |= bool(actors)
         if self._local and not self._moving:
             return self._local.idle(demand)
@@ -66,28 +66,59 @@ class GrowingPool(Pool):
 
     def wait(self, seconds: float) -> list[Reply]:
         replies, self._replies = self._replies, []
-        if self._session and not self._pools:
-            self._session.connected(wait=seconds)
-        for pool in self._pools:
-            # The first pool is the one that is being given work.
-            replies += pool.wait(0 if replies else seconds)
-            seconds = 0
+        with self._ray_may_fail():
+            if self._session and not self._pools:
+                self._session.connected(wait=seconds)
+            for pool in self._pools:
+                # The first pool is the one that is being given work.
+                replies += pool.wait(0 if replies else seconds)
+                seconds = 0
         return replies
 
     def release(self, job: int) -> None:
         for pool in self._pools:
             pool.release(job)
 
-    def kill(self, worker: int) -> None:
-        self._home_of(worker).kill(worker)
-
     def close(self) -> None:
         try:
-            for pool in self._pools:
-                pool.close()
+            self._close_ray()
         finally:
-            if self._session:
-                self._session.release()
+            if self._local:
+                self._local.close()
+
+    def _open_ray(self, session: RaySession) -> Pool:
+        from distopt.engine.pools.ray_cluster import check_is_joined
+        from distopt.engine.pools.ray_pool import RayPool
+
+        if self._address and (session.callers or self._address != session.address):
+            check_is_joined(self._address)
+        self._say(self._whereabouts(session))
+        return RayPool(self._actors, self._say)
+
+    def _close_ray(self) -> None:
+        ray, session, self._ray, self._session = self._ray, self._session, None, None
+        try:
+            if ray:
+                ray.close()
+        finally:
+            if session:
+                session.release()
+
+    @contextlib.contextmanager
+    def _ray_may_fail(self) -> Iterator[None]:
+        """Until work has moved to Ray, the run can do without it."""
+        try:
+            yield
+        except DistoptError as error:
+            if self._local and not self._moving:
+                self._say(f"Staying in this process. {error}")
+                self._actors = 0
+                self._close_ray()
+            elif self._address:
+                raise
+            else:
+                advice = "With --jobs 1 (n_jobs=1) and no trial timeout, a run needs no Ray."
+                raise DistoptError(f"{str(error).rstrip('.')}. {advice}") from error
 
     @property
     def _pools(self) -> list[Pool]:

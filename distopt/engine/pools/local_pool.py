@@ -49,9 +49,6 @@ class LocalPool(Pool):
         for number, worker in self.workers.items():
             self._start(number, worker.release, job)
 
-    def kill(self, worker: int) -> None:
-        raise NotImplementedError("only a worker in another process can be killed")
-
     def close(self) -> None:
         for thread in self._threads.values():
             thread.shutdown(wait=False, cancel_futures=True)

@@ -11,6 +11,7 @@ class Lost(NamedTuple):
     """A worker is gone, with everything that it held."""
 
     cause: str
+    timed_out: bool = False
 
 
 class Reply(NamedTuple):
@@ -45,8 +46,9 @@ class Pool(ABC):
     def release(self, job: int) -> None: ...
 
     @abstractmethod
-    def kill(self, worker: int) -> None:
-        """Ends a busy worker. No reply follows."""
-
-    @abstractmethod
     def close(self) -> None: ...
+
+
+def last_line(error: Exception) -> str:
+    """Ray's errors open with a traceback from another process."""
+    return (str(error).strip() or type(error).__name__).splitlines()[-1]

@@ -15,7 +15,6 @@ import ray
 import distopt
 from distopt import global_random
 from distopt.engine.pools import reaper
-from distopt.engine.pools.ray_session import inside_a_ray_job
 from distopt.errors import DistoptError, InputError
 
 THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
@@ -51,16 +50,14 @@ def local_cluster(cpus: int) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def joined_cluster(address: str) -> Iterator[None]:
+def joined_cluster(address: str, send_package: bool = True) -> Iterator[None]:
     """A connection to a running cluster, whose nodes get this copy of the package."""
     _check_reachable(address)
-    # A submitted job has brought the package along already.
-    submitted = inside_a_ray_job()
     package = {"py_modules": [str(Path(distopt.__file__).parent)], "excludes": ["__pycache__"]}
     with _shut_down_after():
         try:
             with _ray_settings({}):
-                ray.init(address=address, runtime_env=None if submitted else package, **_QUIET)
+                ray.init(address=address, runtime_env=package if send_package else None, **_QUIET)
         except ray.exceptions.AuthenticationError as error:
             raise InputError(
                 f"the cluster at {address} needs its token: set RAY_AUTH_TOKEN to it, or "
@@ -71,6 +68,35 @@ def joined_cluster(address: str) -> Iterator[None]:
         yield
 
 
+def check_is_joined(address: str) -> None:
+    """A process has one connection to Ray, so an address can only name that cluster."""
+    joined = _client_address() or ray.get_runtime_context().gcs_address
+    with contextlib.suppress(OSError, ValueError):
+        if address == "auto" or _endpoint(address) == _endpoint(joined):
+            return
+    raise InputError(
+        f"cannot use the address {address}: this process is already connected to the Ray at "
+        f"{joined}. Leave the address out to run there, or call ray.shutdown() first."
+    )
+
+
+def _host_and_port(address: str) -> tuple[str, int]:
+    parts = urlsplit(address if "://" in address else f"//{address}")
+    if not (parts.hostname and parts.port):
+        raise ValueError("an address is HOST:PORT or auto")
+    return parts.hostname, parts.port
+
+
+def _endpoint(address: str) -> tuple[str | None, int]:
+    """The same for every spelling of an address; None stands for this machine."""
+    host, port = _host_and_port(address)
+    family, *_, (ip, *_) = min(socket.getaddrinfo(host, port))
+    with contextlib.suppress(OSError), socket.socket(family) as probe:
+        probe.bind((ip, 0))  # Only one of this machine's own addresses can be bound.
+        return None, port
+    return str(ip), port
+
+
 def _check_reachable(address: str) -> None:
     """Ray itself would keep trying a wrong address for minutes."""
     if address == "auto":
@@ -78,10 +104,7 @@ def _check_reachable(address: str) -> None:
     if address.startswith(("http://", "https://")):
         raise InputError(f"{address} is a Jobs API address: use it with `distopt submit`")
     try:
-        parts = urlsplit(address if "://" in address else f"//{address}")
-        if not (parts.hostname and parts.port):
-            raise ValueError("an address is HOST:PORT or auto")
-        socket.create_connection((parts.hostname, parts.port), timeout=5).close()
+        socket.create_connection(_host_and_port(address), timeout=5).close()
     except (OSError, ValueError) as error:
         raise InputError(f"no Ray cluster answers at {address}: {error}") from error
 
@@ -98,6 +121,14 @@ def _shut_down_after() -> Iterator[None]:
 
 # The functions below hold every use of Ray's private names. If Ray renames one, they raise before
 # anything starts, and tests/engine/test_local_ray.py fails.
+
+
+def _client_address() -> str | None:
+    """Of a connection made through ray://."""
+    client = ray.util.client.ray
+    return (
+        f"ray://{client.get_context().client_worker._conn_str}" if client.is_connected() else None
+    )
 
 
 def _reread_settings() -> None:

@@ -1,5 +1,6 @@
 """Workers as long-lived Ray actors."""
 
+import contextlib
 import itertools
 import math
 import os
@@ -12,9 +13,9 @@ from typing import Any
 import ray
 from ray import cloudpickle
 
-from distopt.engine.pools.pool import Demand, Lost, Pool, Reply
+from distopt.engine.pools.pool import Demand, Lost, Pool, Reply, last_line
 from distopt.engine.pools.ray_cluster import ONE_THREAD
-from distopt.engine.pools.worker import Payload, Raised, Task, Worker
+from distopt.engine.pools.worker import Payload, Raised, Score, Task, Worker
 from distopt.engine.schedule.job import Call
 from distopt.errors import DistoptError
 
@@ -22,6 +23,7 @@ IDLE_SECONDS = 20.0
 """An actor that nothing has needed for this long is given back, so that its node can go."""
 SILENCE_SECONDS = 8.0
 FAILED_STARTS_ALLOWED = 5
+TIMED_OUT = Lost("timed out", timed_out=True)
 
 
 class Actor(Worker):
@@ -31,7 +33,8 @@ class Actor(Worker):
     def run_pickled(self, message: bytes) -> bytes:
         # Ray passes bytes as they are, but spends long on each small array inside an object.
         job, tasks = pickle.loads(message)
-        results = self.run(job, tasks)
+        with _time_limit(tasks[0]):
+            results = self.run(job, tasks)
         return _pickled(results, [*tasks, *results])
 
 
@@ -41,6 +44,8 @@ class _Seat:
     started: bool = False
     idle_since: float = math.inf
     jobs: set[int] = field(default_factory=set)
+    overdue_at: float = math.inf
+    kill_at: float = math.inf
 
 
 class RayPool(Pool):
@@ -90,13 +95,23 @@ class RayPool(Pool):
     def send(self, worker: int, job: int, tasks: Sequence[Task]) -> None:
         message = _pickled((job, tasks), tasks)
         self._call(worker, self._seats[worker].handle.run_pickled.remote(message))
+        if isinstance(task := tasks[0], Score) and task.timeout:
+            seat = self._seats[worker]
+            seat.overdue_at = time.monotonic() + task.timeout
+            # Only the actor knows how long it has compiled for, so then it ends itself.
+            seat.kill_at = math.inf if task.compiles else seat.overdue_at
 
     def wait(self, seconds: float) -> list[Reply]:
-        ready = ray.wait(list(self._calls), timeout=0 if self._replies else seconds)[0]
+        next_kill = min((seat.kill_at for seat in self._seats.values()), default=math.inf)
+        seconds = 0 if self._replies else max(0, min(seconds, next_kill - time.monotonic()))
+        ready = ray.wait(list(self._calls), timeout=seconds)[0]
         if ready and len(self._calls) > 1:
             ready = ray.wait(list(self._calls), num_returns=len(self._calls), timeout=0)[0]
         for call in ready:
             self._collect(call)
+        for worker, seat in list(self._seats.items()):
+            if time.monotonic() >= seat.kill_at:
+                self._remove(worker, TIMED_OUT)
         replies, self._replies = self._replies, []
         return replies
 
@@ -107,14 +122,15 @@ class RayPool(Pool):
                 seat.jobs.remove(job)
                 seat.handle.release.remote(job)
 
-    def kill(self, worker: int) -> None:
-        ray.kill(self._seats.pop(worker).handle)
-        self._calls = {call: owner for call, owner in self._calls.items() if owner != worker}
-
     def close(self) -> None:
         for worker in list(self._seats):
-            self.kill(worker)
+            self._remove(worker, Lost("the run is over"))
         self._payloads.clear()
+
+    def _remove(self, worker: int, loss: Lost) -> None:
+        ray.kill(self._seats.pop(worker).handle)
+        self._calls = {call: owner for call, owner in self._calls.items() if owner != worker}
+        self._replies.append(Reply(worker, loss))
 
     def _call(self, worker: int, call: ray.ObjectRef) -> None:
         self._calls[call] = worker
@@ -129,10 +145,11 @@ class RayPool(Pool):
             results = pickle.loads(answer) if answer else []
         except ray.exceptions.RayError as error:
             if isinstance(error, ray.exceptions.RayTaskError) and seat.started:
-                results = Raised(Exception(_last_line(error)))
+                results = Raised(Exception(last_line(error)))
             else:
                 self._lose(worker, error)
                 return
+        seat.overdue_at = seat.kill_at = math.inf
         if seat.started:
             self._replies.append(Reply(worker, results))
         else:
@@ -142,15 +159,15 @@ class RayPool(Pool):
         started = self._seats[worker].started
         self._failed_starts += not started
         if self._failed_starts >= FAILED_STARTS_ALLOWED + len(self._seats):
-            raise DistoptError(
-                f"Ray cannot start distopt's workers: {_last_line(error)}"
-            ) from error
-        self.kill(worker)
+            raise DistoptError(f"Ray cannot start distopt's workers: {last_line(error)}") from error
         out_of_memory = isinstance(error, ray.exceptions.OutOfMemoryError)
+        if time.monotonic() >= self._seats[worker].overdue_at and not out_of_memory:
+            self._remove(worker, TIMED_OUT)
+            return
         cause = "out of memory" if out_of_memory else "the process or its node died"
         if started:
             self._say(f"Lost a worker ({cause}); its work will be done again")
-        self._replies.append(Reply(worker, Lost(cause)))
+        self._remove(worker, Lost(cause))
 
     def _give_back(self, wanted: int) -> None:
         now = time.monotonic()
@@ -159,8 +176,7 @@ class RayPool(Pool):
         for worker, seat in list(self._seats.items())[::-1]:
             unused_since = seat.idle_since if seat.started else self._needed_all_at
             if len(self._seats) > max(1, wanted) and now - unused_since > IDLE_SECONDS:
-                self.kill(worker)
-                self._replies.append(Reply(worker, Lost("given back")))
+                self._remove(worker, Lost("given back"))
 
     def _explain_waiting(self) -> None:
         now = time.monotonic()
@@ -176,11 +192,15 @@ class RayPool(Pool):
             self._served_at = now + 60
 
 
+def _time_limit(task: Task) -> contextlib.AbstractContextManager[None]:
+    if not (isinstance(task, Score) and task.timeout and task.compiles):
+        return contextlib.nullcontext()
+    from distopt.engine.pools.watchdog import exit_after  # Other actors can do without numba.
+
+    return exit_after(task.timeout)
+
+
 def _pickled(message: Any, parts: Sequence[Any]) -> bytes:
     """Only calls and errors can hold users' code, which needs the much slower cloudpickle."""
     holds_code = any(isinstance(part, Call | Raised) for part in parts)
     return (cloudpickle if holds_code else pickle).dumps(message, pickle.HIGHEST_PROTOCOL)
-
-
-def _last_line(error: Exception) -> str:
-    return str(error).strip().splitlines()[-1]

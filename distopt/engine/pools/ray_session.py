@@ -7,6 +7,9 @@ import threading
 from concurrent.futures import Future
 from typing import ClassVar
 
+from distopt.engine.pools.pool import last_line
+from distopt.errors import DistoptError
+
 
 class RaySession:
     """Connects on a thread of its own, which lives as long as the cluster must.
@@ -19,6 +22,7 @@ class RaySession:
     _current: ClassVar["RaySession | None"] = None
 
     def __init__(self, cpus: int, address: str | None) -> None:
+        self.address = address
         self.callers = callers_ray_is_running()
         self._connected: Future[None] = Future()
         self._finished = threading.Event()
@@ -52,10 +56,17 @@ class RaySession:
             try:
                 from distopt.engine.pools.ray_cluster import joined_cluster, local_cluster
 
-                if not self.callers:
-                    stack.enter_context(joined_cluster(address) if address else local_cluster(cpus))
-            except Exception as error:
+                if address and not self.callers:
+                    # A submitted job has brought the package along already.
+                    stack.enter_context(joined_cluster(address, not inside_a_ray_job()))
+                elif not self.callers:
+                    stack.enter_context(local_cluster(cpus))
+            except DistoptError as error:
                 self._connected.set_exception(error)
+            except Exception as error:
+                failure = DistoptError(f"Ray could not start: {last_line(error)}")
+                failure.__cause__ = error
+                self._connected.set_exception(failure)
             else:
                 self._connected.set_result(None)
                 self._finished.wait()

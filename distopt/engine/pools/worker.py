@@ -42,6 +42,9 @@ class Score:
     """Fold losses to race against, if losing candidates may be dropped."""
     contenders: Container[int] = ()
     """The search's trials that are among its best or may yet be. Their outputs are held."""
+    timeout: float | None = None
+    """A task that has one travels alone."""
+    compiles: bool = False
 
 
 @dataclass(frozen=True)

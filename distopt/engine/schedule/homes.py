@@ -9,7 +9,7 @@ Homes: TypeAlias = Mapping[tuple[int, int], int]
 
 
 def spread_islands(islands: Sequence[int], workers: Collection[int], before: Homes) -> Homes:
-    """Spreads each search's islands evenly, then all of them, and otherwise moves none.
+    """Spreads each search's islands evenly, then all of them; a tie leaves one where it is.
 
     `islands` says how many each search has.
     """

@@ -35,6 +35,8 @@ class SearchSpec:
     trial_timeout: float | None = None
     raises: bool = False
     """Whether the objective's exceptions end the job, instead of failing a trial."""
+    compiles: bool = False
+    """Whether the objective compiles kernels, which must not count towards `trial_timeout`."""
     keep_outputs: int = 0
     """For how many of the best trials the objective's `FoldOutput`s come to the coordinator."""
 

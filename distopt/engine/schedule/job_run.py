@@ -6,11 +6,11 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from distopt.engine.pools.pool import Lost
 from distopt.engine.pools.worker import Collect, Payload, Propose, Raised, Score, Task
 from distopt.engine.schedule.homes import Homes, spread_islands
 from distopt.engine.schedule.job import Call, Job, Searches
 from distopt.engine.schedule.search_run import CRASHES_ALLOWED, SearchRun, Turn, Work
-from distopt.engine.search.trial import Outcome
 from distopt.errors import DistoptError
 
 
@@ -119,11 +119,6 @@ class JobRun:
         heard[search, island] = generation
         return Propose(search, island, briefing)
 
-    def timeout_of(self, work: Work) -> float | None:
-        if not isinstance(work.task, Score):
-            return None
-        return self._runs[work.task.search].search.trial_timeout
-
     def answered(self, worker: int, work: Work, result: Any) -> None:
         if isinstance(result, Raised):
             self.fail(result.error)
@@ -137,22 +132,20 @@ class JobRun:
             self._call_results[work] = result
             self._unanswered -= 1
 
-    def timed_out(self, work: Work) -> None:
-        assert isinstance(work.task, Score)
-        self._runs[work.task.search].failed(work.task, Outcome.timeout(self.timeout_of(work) or 0))
-
-    def lost(self, works: Sequence[Work], cause: str) -> None:
+    def lost(self, works: Sequence[Work], loss: Lost) -> None:
         """Queues again what a lost worker was doing; no works means that it was loading the job."""
         self._failed_loads += not works
         for work in works:
             if isinstance(work.task, Score):
-                self._runs[work.task.search].lost(work.task, cause, alone=len(works) == 1)
+                self._runs[work.task.search].lost(work.task, loss, alone=len(works) == 1)
             elif not isinstance(work.task, Collect):
                 work.crashes += len(works) == 1
                 turn = work.task if isinstance(work.task, Turn) else None
                 (self._runs[turn.search].queue if turn else self._calls).insert(0, work)
         if max([work.crashes for work in works] or [self._failed_loads]) >= CRASHES_ALLOWED:
-            self.fail(DistoptError(f"{CRASHES_ALLOWED} workers died at the same step: {cause}"))
+            self.fail(
+                DistoptError(f"{CRASHES_ALLOWED} workers died at the same step: {loss.cause}")
+            )
 
     def loaded(self) -> None:
         self._failed_loads = 0

@@ -1,7 +1,6 @@
 """Keeps a pool busy with the work of many jobs. It decides where work runs, never what it is."""
 
 import contextlib
-import math
 import time
 from collections import deque
 from collections.abc import Sequence
@@ -24,7 +23,6 @@ class _PendingCall(NamedTuple):
     job: JobRun
     works: Sequence[Work]
     """Empty while the worker loads the job."""
-    deadline: float = math.inf
 
 
 def run_jobs(jobs: Sequence[Job[Any]], pool: Pool) -> list[Any]:
@@ -47,9 +45,8 @@ class _Scheduler:
             # Opening comes first so that bad input is refused before any worker starts.
             if self._open or self._open_next():
                 self._dispatch()
-                for reply in self._pool.wait(self._patience()):
+                for reply in self._pool.wait(POLL_SECONDS):
                     self._receive(reply)
-                self._end_overdue()
                 self._advance()
         return self._results
 
@@ -102,8 +99,7 @@ class _Scheduler:
     def _give_work(self, worker: int, seconds: float, steal: bool) -> bool:
         for job in self._open:
             if worker in job.worker_states and (works := job.take(worker, seconds, steal)):
-                deadline = time.monotonic() + (job.timeout_of(works[0]) or math.inf)
-                self._pending[worker] = _PendingCall(job, works, deadline)
+                self._pending[worker] = _PendingCall(job, works)
                 self._pool.send(worker, job.number, [job.task_for(worker, work) for work in works])
                 return True
         return False
@@ -129,20 +125,17 @@ class _Scheduler:
         self._pending[worker] = _PendingCall(job, ())
         self._pool.load(worker, job.number, job.payload)
 
-    def _patience(self) -> float:
-        deadline = min((call.deadline for call in self._pending.values()), default=math.inf)
-        return min(POLL_SECONDS, max(0.0, deadline - time.monotonic()))
-
     def _receive(self, reply: Reply) -> None:
         call = self._pending.pop(reply.worker, None)
         if isinstance(reply.results, Lost):
-            self._forget(reply.worker)
+            for job in self._open:
+                job.forget(reply.worker)
         if call is None or call.job.finished:
             return
-        job, works, _ = call
+        job, works = call
         match reply.results:
-            case Lost(cause):
-                job.lost(works, cause)
+            case Lost() as loss:
+                job.lost(works, loss)
             case Raised(error):
                 job.fail(DistoptError(f"the work cannot be sent to a Ray actor: {error}"))
             case results:
@@ -150,15 +143,3 @@ class _Scheduler:
                 for work, result in zip(works, results, strict=True):
                     if not job.finished:
                         job.answered(reply.worker, work, result)
-
-    def _end_overdue(self) -> None:
-        for worker, call in list(self._pending.items()):
-            if time.monotonic() > call.deadline:
-                del self._pending[worker]
-                self._pool.kill(worker)
-                self._forget(worker)
-                call.job.timed_out(call.works[0])
-
-    def _forget(self, worker: int) -> None:
-        for job in self._open:
-            job.forget(worker)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from distopt.arrays import Floats
+from distopt.engine.pools.pool import Lost
 from distopt.engine.pools.worker import Collect, FoldResult, Outputs, Score
 from distopt.engine.schedule.job import Call, Searches
 from distopt.engine.search import pruning
@@ -136,22 +137,19 @@ class SearchRun:
                 self._finish(unfinished, outcome)
         self._advance()
 
-    def failed(self, task: Score, outcome: Outcome) -> None:
-        for unfinished in self._waiting(task):
-            self._finish(unfinished, outcome)
-        self._advance()
-
-    def lost(self, task: Score, cause: str, alone: bool) -> None:
+    def lost(self, task: Score, loss: Lost, alone: bool) -> None:
         """Runs each candidate again by itself, so that only the one at fault takes the blame."""
         for unfinished in self._waiting(task):
             unfinished.crashes += alone and len(task.candidates) == 1
-            if unfinished.crashes >= CRASHES_ALLOWED:
-                self.failed(
-                    task, Outcome.failure(f"it killed its worker {CRASHES_ALLOWED} times: {cause}")
-                )
+            if loss.timed_out and task.timeout:
+                self._finish(unfinished, Outcome.timeout(task.timeout))
+            elif unfinished.crashes >= CRASHES_ALLOWED:
+                cause = f"it killed its worker {CRASHES_ALLOWED} times: {loss.cause}"
+                self._finish(unfinished, Outcome.failure(cause))
             else:
                 again = replace(task, candidates={unfinished.candidate.number: unfinished.codes})
                 self.queue.insert(0, Work(again, self._index))
+        self._advance()
 
     def _waiting(self, task: Score) -> list[_Unfinished]:
         return [
@@ -209,21 +207,22 @@ class SearchRun:
     def _cut(self, candidates: dict[int, Sequence[float]], rival: Sequence[float]) -> list[Work]:
         """Cuts along folds first, because each fold has its own cached work."""
         folds = range(self.search.objective.n_folds)
-        seconds = None if self.search.trial_timeout else self.fold_seconds
+        timeout = self.search.trial_timeout
+        seconds = None if timeout else self.fold_seconds
 
         def small(count: int) -> bool:
             return seconds is not None and seconds * count <= SPLIT_SECONDS
 
         # A race or a timeout concerns all of a candidate's folds, in order.
-        keep_folds = bool(rival or self.search.trial_timeout) or small(len(candidates) * len(folds))
+        keep_folds = bool(rival or timeout) or small(len(candidates) * len(folds))
         fold_groups: list[Sequence[int]] = [folds] if keep_folds else [[fold] for fold in folds]
         together = small(len(candidates) * len(fold_groups[0]))
         groups = [candidates] if together else [{n: codes} for n, codes in candidates.items()]
         return [
             Work(
-                Score(self._index, group, some_folds, rival),
+                Score(self._index, group, some_folds, rival, (), timeout, self.search.compiles),
                 self._index if len(fold_groups) == 1 else (self._index, some_folds[0]),
-                None if self.search.trial_timeout else self,
+                None if timeout else self,
             )
             for some_folds in fold_groups
             for group in groups

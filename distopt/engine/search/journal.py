@@ -29,8 +29,8 @@ COMMIT_SECONDS = 0.5
 class Journal:
     """Without a folder it keeps nothing."""
 
-    def __init__(self, folder: Folder | None = None, identity: Any = None) -> None:
-        identity = _upgraded(identity or Identity({}, []))
+    def __init__(self, folder: Folder | None = None, identity: Identity | None = None) -> None:
+        identity = identity or Identity({}, [])
         self._folder, self._identity = folder, identity
         self._records, format_1 = Records(), Records()
         self._lines: list[str] = []
@@ -56,10 +56,6 @@ class Journal:
         self._committed = len(self._lines)
         self._committed_at = time.monotonic()
         self._seconds_at_risk = 0.0
-
-    @staticmethod
-    def header(identity: Mapping[str, Any], plans: Sequence[Plan]) -> Header:
-        return _Header(Identity(identity, plans))
 
     @property
     def n_recorded(self) -> int:
@@ -113,21 +109,3 @@ class Journal:
         self._last_number += 1
         self._committed, self._committed_at = len(self._lines), time.monotonic()
         self._seconds_at_risk = 0.0
-
-
-# Until the entry points pass an Identity.
-class _Header(dict[str, Any]):
-    def __init__(self, identity: Identity) -> None:
-        super().__init__(identity.header)
-        self.identity = identity
-
-
-def _upgraded(identity: Any) -> Identity:
-    return getattr(identity, "identity", identity)
-
-
-def check_same_run(folder: Folder | None, stored: Header, wanted: Header) -> None:
-    _upgraded(wanted).check(folder, stored)
-
-
-__all__ = ["Journal", "check_same_run", "stable"]
