@@ -19,6 +19,9 @@ class ClassicJellyfish(Swarm):
 
     `distribution` is the paper's beta, `motion` its gamma, and `threshold` the value of the time
     control from which a jellyfish follows the current.
+
+    A generation has `population` candidates, cut into `islands` that each live on one worker.
+    An island hears the others' results `lag` generations after they were proposed.
     """
 
     distribution: float = 3.0
@@ -74,7 +77,11 @@ class ClassicJellyfish(Swarm):
 
 @dataclass(frozen=True, kw_only=True)
 class Jellyfish(Screened, ClassicJellyfish):
-    """Jellyfish Search, screened by a surrogate, and with no favoured spot or direction."""
+    """Jellyfish Search, screened by a surrogate, and with no favoured spot or direction.
+
+    `distribution`, `motion` and `threshold` shape the moves, and `population`, `islands` and `lag`
+    share them out among workers, all as in `ClassicJellyfish`.
+    """
 
     def _current(self, movers: Movers, view: View, rng: np.random.Generator) -> Floats:
         """R (b - beta U m), with the origin at the jellyfish itself."""

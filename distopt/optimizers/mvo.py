@@ -19,6 +19,9 @@ class ClassicMVO(Swarm):
 
     The wormhole existence probability (WEP) grows from `wep_min` to `wep_max`. The higher
     `accuracy` (the paper's p), the sooner the travelling distance rate (TDR) shrinks.
+
+    A generation has `population` candidates, cut into `islands` that each live on one worker.
+    An island hears the others' results `lag` generations after they were proposed.
     """
 
     wep_min: float = 0.2
@@ -56,6 +59,10 @@ class ClassicMVO(Swarm):
 
 @dataclass(frozen=True, kw_only=True)
 class MVO(Screened, ClassicMVO):
-    """The Multi-Verse Optimizer, with its moves screened by a surrogate. The default."""
+    """The Multi-Verse Optimizer, with its moves screened by a surrogate. The default.
+
+    `wep_min`, `wep_max` and `accuracy` shape the moves, and `population`, `islands` and `lag`
+    share them out among workers, all as in `ClassicMVO`.
+    """
 
     donor_sets = 16

@@ -10,7 +10,11 @@ from distopt.optimizers.base import Moves, Optimizer, View
 
 @dataclass(frozen=True, kw_only=True)
 class RandomSearch(Optimizer):
-    """Draws every candidate uniformly, whatever came before."""
+    """Draws every candidate uniformly, whatever came before.
+
+    `population` candidates are drawn at a time, by `islands` workers. With a `lag` above 1, that
+    many generations can be scored at once.
+    """
 
     warm_up = math.inf
 

@@ -82,7 +82,10 @@ class Real(Dimension):
 
 @dataclass(frozen=True)
 class Integer(Dimension):
-    """A whole number from `low` to `high`, both included, in strides of `step`."""
+    """A whole number from `low` to `high`, both included, in strides of `step`.
+
+    With `log`, every decade gets equal attention.
+    """
 
     low: int
     high: int

@@ -1,6 +1,5 @@
 """Invariant 2: the journal is the truth."""
 
-import json
 import random
 import shutil
 from dataclasses import make_dataclass

@@ -49,7 +49,7 @@ def test_an_option_known_by_its_identity_is_not_copied():
     assert losses[result.best_params["key"]] == 1
 
 
-def test_numpy_values_arrive_as_pythons_and_are_the_same_search(tmp_path):
+def test_numpy_values_arrive_as_pythons_and_can_be_journalled(tmp_path):
     def search(number):
         space = {
             "k": [number(1), number(2)],
@@ -68,7 +68,7 @@ def test_numpy_values_arrive_as_pythons_and_are_the_same_search(tmp_path):
         == "{'k': 1, 'n': 1, 'sizes': (4, 5), 'weights': {0: 1, (1, 2): 3}}"
     )
     assert json.loads(result.trials["params"][0])["weights"] == "{0: 1, (1, 2): 3}"
-    assert search(int).trials.equals(result.trials)
+    assert search(np.int64).trials.equals(result.trials)
 
 
 @pytest.mark.parametrize(

@@ -7,17 +7,14 @@ proposed and scored again, with the same result.
 
 import json
 import time
-from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
 from distopt.arrays import Floats
 from distopt.engine.search.coordinator import Proposal
 from distopt.engine.search.format_1 import EarlierTrials
-from distopt.engine.search.identity import VERSION, Header, Identity, stable, version_of
+from distopt.engine.search.identity import VERSION, Identity, version_of
 from distopt.engine.search.island import IslandMoves
-from distopt.engine.search.plan import Plan
 from distopt.engine.search.records import Records, proposal_line, trial_line
 from distopt.engine.search.trial import Outcome
 from distopt.journal_files import SEGMENT, read_segments, segment_name, segment_number
