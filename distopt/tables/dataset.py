@@ -2,13 +2,15 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
 from distopt.arrays import Floats, Ints
 from distopt.tables.columns.levels import level_name
 from distopt.tables.columns.schema import Schema
+from distopt.tables.columns.structure import IN_TIME_ORDER
 from distopt.tables.options import Roles
 from distopt.tables.read.table import folded
 
@@ -26,6 +28,23 @@ class Dataset:
     notes: tuple[str, ...]  # what was read, and what was left out and why
     test_rows: int = 0  # how many of the last rows came from a separate test table
     roles: Roles = field(default_factory=Roles)  # with the columns that were chosen by default
+
+    def without_time_order(self) -> Self:
+        """For times too uneven to split by. Unless there are groups, each time becomes one."""
+        assert self.times is not None
+        groups = self.groups
+        if groups is None:
+            groups = np.unique(self.times, return_inverse=True)[1]
+        note = "Too few rows come early to test on the latest: groups or dates are held out."
+        return replace(
+            self,
+            groups=groups,
+            times=None,
+            notes=tuple(note if old.startswith(IN_TIME_ORDER) else old for old in self.notes),
+            roles=replace(
+                self.roles, group=self.roles.group or self.roles.time, time=None, time_order=False
+            ),
+        )
 
     def digest(self) -> str:
         """A hash of what a search can see, whatever the file's name, format or untidiness."""

@@ -1,7 +1,9 @@
 """From a source and the user's roles to a checked Dataset."""
 
 from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,11 +12,15 @@ import pyarrow as pa
 from distopt.arrays import Bools, Floats, Ints
 from distopt.errors import InputError
 from distopt.tables import limits
-from distopt.tables.columns.features import read_features
-from distopt.tables.columns.kinds import infer_kind, read_quantities
+from distopt.tables.columns.copies import refuse_copies
+from distopt.tables.columns.doubts import naming_every_doubt
+from distopt.tables.columns.features import FeatureReader
+from distopt.tables.columns.kinds import describe_bounds, infer_kind, read_quantities
 from distopt.tables.columns.levels import distinct_words
-from distopt.tables.columns.roles import named_columns, resolve, respelled
+from distopt.tables.columns.marks import check_marks, common_marks
+from distopt.tables.columns.roles import named_columns, resolve, respelled, with_dates_named
 from distopt.tables.columns.schema import Schema, read_exposure
+from distopt.tables.columns.structure import Structure, find_structure
 from distopt.tables.columns.target import Label, describe_task, read_known_target, read_target
 from distopt.tables.dataset import Dataset
 from distopt.tables.options import ReadOptions, Roles, Source
@@ -33,44 +39,82 @@ def load_dataset(
     """Reads a table. The rows of `test` are bound by name and appended; they choose nothing."""
     group_codes: dict[str, int] = {}
     table = read_table(source, options, [*named_columns(roles).values(), *roles.features])
-    chosen = resolve(roles, table)
+    table = with_dates_named(table)
+    check_marks(table)
+    given = resolve(roles, table)
     default = " (the last column)" if roles.target is None else ""
-    table = table.noting(f"Target: {quoted(str(chosen.target))}{default}.")
-    dataset = _training_set(table, chosen, group_codes)
+    table = table.noting(f"Target: {quoted(str(given.target))}{default}.")
+    dataset = _training_set(table, given, group_codes)
     if test is not None:
         table = read_table(test, options, dataset.schema.inputs, trained=dataset.schema.reading)
-        dataset = _joined(dataset, _test_set(table, chosen, dataset.schema, group_codes))
+        dataset = _joined(dataset, _test_set(with_dates_named(table), given, dataset, group_codes))
     del table
     pa.default_memory_pool().release_unused()
     return dataset
 
 
 def _training_set(table: Table, roles: Roles, group_codes: dict[str, int]) -> Dataset:
-    y, classes = read_target(table[str(roles.target)], roles.task)
+    target = table[str(roles.target)]
+    with naming_every_doubt(_readers(table, roles)):
+        y, classes = read_target(target, roles)
+    notes = describe_task(y, classes, roles.task) + ([] if classes else describe_bounds(target, y))
     table, y, rows = _usable_rows(table, roles, y)
     _check_target(table, roles, y, classes)
-    table = table.noting(*describe_task(y, classes, roles.task))
-    roles = replace(roles, task="classification" if classes else "regression")
-    features, X, notes = read_features(table, roles, last_row=int(rows[-1]))
-    schema = Schema(
-        str(roles.target), features, roles.exposure, table.options.missing, classes, table.reading
+
+    reader = FeatureReader(table, roles)
+    given = _given_structure(table, roles, group_codes)
+    structure = find_structure(
+        given, roles, reader.repeated_identifiers(), reader.dates_and_clocks(), rows
     )
-    table = table.noting(_describe(schema, X), *notes)
-    dataset = _with_roles(table, roles, schema, X, y, rows, group_codes)
+    with naming_every_doubt(reader.readers()):
+        features, X, remarks = reader.read(structure, rows)
+    schema = Schema(
+        target.name, features, roles.exposure, common_marks(table), classes, table.reading
+    )
+    refuse_copies(table.source, schema, X, y, roles)
+
+    table = table.noting(*notes, _describe(schema, X), *remarks, *structure.notes)
+    roles = replace(
+        roles,
+        task="classification" if classes else "regression",
+        group=structure.group,
+        time=structure.time,
+        time_order=structure.times is not None,
+    )
+    dataset = _with_roles(table, roles, schema, X, y, rows, structure)
     if roles.drop_duplicates:
         dataset = _without_duplicates(dataset)
         _check_target(table, roles, dataset.y, classes)
     return dataset
 
 
-def _test_set(table: Table, roles: Roles, schema: Schema, group_codes: dict[str, int]) -> Dataset:
+def _readers(table: Table, roles: Roles) -> Iterator[Callable[[], object]]:
+    yield partial(read_target, table[str(roles.target)], roles)
+    if len(table) >= limits.MIN_ROWS:
+        yield from FeatureReader(table, roles).readers()
+
+
+def _test_set(table: Table, roles: Roles, train: Dataset, group_codes: dict[str, int]) -> Dataset:
+    schema, as_is = train.schema, roles.target in roles.keep
     roles = respelled(roles, table)
-    y = read_known_target(table[str(roles.target)], schema.classes)
+    y = read_known_target(table[str(roles.target)], schema.classes, as_is)
     table, y, rows = _usable_rows(table, roles, y)
     if not len(table):
         raise InputError(f"{table.source} has no rows with a target to test on")
     X, _ = schema.encode_table(table)
-    return _with_roles(table, roles, schema, X, y, rows, group_codes)
+    # What was chosen by default only shapes the folds, so a test table need not have it.
+    structure = _given_structure(table, roles, group_codes)
+    if train.groups is not None and structure.groups is None:
+        structure.groups = train.groups.max() + rows
+    if train.times is not None and structure.times is None:
+        structure.times = train.times.max() + rows
+    return _with_roles(table, roles, schema, X, y, rows, structure)
+
+
+def _given_structure(table: Table, roles: Roles, group_codes: dict[str, int]) -> Structure:
+    groups = _read_groups(table[roles.group], group_codes) if roles.group else None
+    times = _read_times(table[roles.time]).copy() if roles.time else None
+    return Structure(roles.group, groups, roles.time, times)
 
 
 def _usable_rows(table: Table, roles: Roles, y: Floats) -> tuple[Table, Floats, Ints]:
@@ -101,7 +145,7 @@ def _with_roles(
     X: Floats,
     y: Floats,
     rows: Ints,
-    group_codes: dict[str, int],
+    structure: Structure,
 ) -> Dataset:
     return Dataset(
         schema,
@@ -109,8 +153,8 @@ def _with_roles(
         y.copy(),  # Arrow's own buffer is read-only, and may be the caller's frame
         weights=_read_weights(table[roles.weight]).copy() if roles.weight else None,
         exposure=read_exposure(table[roles.exposure]).copy() if roles.exposure else None,
-        groups=_read_groups(table[roles.group], group_codes) if roles.group else None,
-        times=_read_times(table[roles.time]).copy() if roles.time else None,
+        groups=structure.groups,
+        times=structure.times,
         rows=rows,
         notes=table.notes,
         roles=roles,
@@ -152,7 +196,7 @@ def _read_times(cells: Cells) -> Floats:
 
 def _read_groups(cells: Cells, codes: dict[str, int]) -> Ints:
     """Numbers the groups as they first appear, adding to `codes`."""
-    words, places = distinct_words(cells)
+    words, places, _ = distinct_words(cells)
     blank = np.array([word in ("", "nan") for word in words])[places]
     if blank.any():
         raise cells.error(blank, "names no group, and --group needs one in every row")
@@ -171,7 +215,8 @@ def _without_duplicates(dataset: Dataset) -> Dataset:
     import pandas as pd
 
     arrays = _row_arrays(dataset)
-    compared = np.column_stack([array for name, array in arrays.items() if name != "rows"])
+    ignored = ("rows",) if dataset.roles.time else ("rows", "times")  # these count the rows
+    compared = np.column_stack([array for name, array in arrays.items() if name not in ignored])
     repeated = pd.DataFrame(compared, copy=False).duplicated().to_numpy()
     note = f"Left out {counted(int(repeated.sum()), 'duplicate row')}."
     kept: dict[str, Any] = {name: array[~repeated] for name, array in arrays.items()}

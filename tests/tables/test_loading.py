@@ -68,8 +68,13 @@ def test_duplicates_are_found_behind_a_counter(frame):
         ("policyID", range(10**9, 0, -25_000_000), False),
         ("label", [f"S-{n}" for n in range(40)], False),
         ("batch", [7] * 40, False),
-        ("time", range(40), True),
-        ("Temperature", range(1, 41), True),
+        ("time", range(40), False),
+        ("lfd", range(40, 0, -1), False),
+        ("key", [n for n in range(1, 61) if n % 3], False),
+        ("番号", np.random.default_rng(0).permutation(40), False),
+        ("Temperature", range(20, 60), True),
+        ("angle", range(-20, 20), True),
+        ("dose", range(0, 200, 5), True),
         ("harvest", range(1981, 2021), True),
         ("ID (mm)", range(1, 41), True),
         ("Reynolds number", range(1000, 41_000, 1000), True),
@@ -77,11 +82,12 @@ def test_duplicates_are_found_behind_a_counter(frame):
     ],
 )
 def test_counters_and_identifiers(frame, name, values, is_feature):
-    frame.insert(0, name, values)
+    frame.insert(2, name, values)
     dataset = load_dataset(frame)
     assert (name in dataset.schema.inputs) == is_feature
     assert any(repr(name) in note for note in dataset.notes) != is_feature
     assert load_dataset(frame, Roles(features=[name])).schema.inputs == [name]
+    assert (name in load_dataset(frame, Roles(keep=[name])).schema.inputs) == (name != "batch")
 
 
 def test_a_test_table_is_bound_by_name_and_chooses_nothing(frame):

@@ -33,8 +33,8 @@ def table(cells, repeats=12):
         (["3", "5", "4"], None, (), [3, 5, 4]),
     ],
 )
-def test_labels_come_back_as_written(cells, task, classes, codes):
-    dataset = load_dataset(table(cells), Roles(task=task))
+def test_labels_come_back_as_written(save, cells, task, classes, codes):
+    dataset = load_dataset(save(table(cells)), Roles(task=task))
     stored = Schema.from_json(json.loads(json.dumps(dataset.schema.to_json())))
     assert repr(stored.classes) == repr(classes)
     assert dataset.y.tolist() == codes * 12

@@ -1,9 +1,8 @@
 """Decides whether a column holds numbers, dates or categories, and reads it as such."""
 
 import contextlib
-import re
-import shlex
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from dataclasses import replace
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -12,55 +11,79 @@ import pyarrow.compute as pc
 
 from distopt.arrays import Bools, Floats
 from distopt.errors import InputError
-from distopt.tables.columns.dates import looks_like_date, parse_dates, to_days
-from distopt.tables.columns.marks import AMONG_NUMBERS, is_missing
-from distopt.tables.columns.numbers import looks_numeric, parse_numbers, to_floats
+from distopt.tables.columns import dates, units
+from distopt.tables.columns.doubts import DoubtfulMarks
+from distopt.tables.columns.marks import AMONG_NUMBERS, given_marks, is_missing
+from distopt.tables.columns.notation import Notation
+from distopt.tables.columns.numbers import Parsed, matches, parse_numbers, split_number, to_floats
 from distopt.tables.read.table import Cells
-from distopt.tables.wording import quoted
+from distopt.tables.wording import listed, quoted
 
 Kind: TypeAlias = Literal["number", "category", "date"]
 
 _SAMPLE = 200
-_MEASUREMENT = re.compile(r"[<>~]?\s*[-+]?\d[\d.,]*(?P<unit>\D*|\D*m-?[123])")
-_FEWEST_MEASUREMENTS = 6  # fewer, such as "36 months" and "60 months", make a fine category
+_MOST_MARKS = 20
+_BOUNDED = "^ *[<>≤≥]"
 
 
 def infer_kind(cells: Cells) -> Kind:
     """The kind of most cells. Reading the column then names any cell that does not fit."""
-    if not cells.is_text:
-        return "date" if pa.types.is_timestamp(cells.values.type) else "number"
-    tally = _tally(cells)
-    if not tally or all(word.lower() in ("true", "false") for word in tally):
-        return "number"
-    if _mostly(tally, [word for word in tally if looks_like_date(word)]):
+    if pa.types.is_timestamp(cells.values.type):
         return "date"
-    if _mostly(tally, [word for word in tally if looks_numeric(word)]):
+    if not cells.is_text:
+        return "date" if _are_compact_dates(cells) else "number"
+    tally = _tally(cells.values, given_marks(cells))
+    if all(word.lower() in ("true", "false") for word in tally) or dates.are_clocks(tally):
         return "number"
-    return "number" if _are_measurements(tally) else "category"
+    if _mostly(tally, list(filter(dates.is_date, tally))):
+        return "date"
+    numbers = {word: number for word in tally if (number := split_number(word))}
+    if all(number.bound for number in numbers.values()):  # bands, such as <18, 18-65 and >65
+        return "category"
+    certain = [w for w, n in numbers.items() if n.is_certain and w.lower() not in ("true", "false")]
+    if _mostly(tally, certain):
+        return "number"
+    rows = sum(tally.values())
+    is_measured = len(numbers) > 0.75 * len(tally) and units.are_measurements(
+        list(numbers.values()), rows
+    )
+    return "number" if is_measured else "category"
 
 
-def read_quantities(cells: Cells, kind: Kind, may_be_text: bool = False) -> Floats:
+def read_quantities(cells: Cells, kind: Kind) -> Floats:
     """A column of numbers or dates, with NaN for missing cells. Any other cell is an error."""
-    if cells.is_text:
-        values = _parse(cells, kind, may_be_text)
-    elif infer_kind(cells) == kind:
-        values = (to_days if kind == "date" else to_floats)(cells.values)
-    elif cells.values.null_count == len(cells.values):
-        values = np.full(len(cells.values), np.nan)
+    return read_notated(cells, kind)[0]
+
+
+def read_notated(
+    cells: Cells,
+    kind: Kind,
+    trained: Notation | None = None,
+    marks: tuple[str, ...] = (),
+    advice: str = "",
+) -> tuple[Floats, Notation]:
+    """The values and how they were written. `advice` is a further way out of a stop."""
+    marks += given_marks(cells)
+    notation = Notation(cells.table.options.decimal, unit="")
+    is_dated = pa.types.is_timestamp(cells.values.type)
+    if cells.is_text or (kind == "date" and not is_dated):
+        values, notation = _parse(cells, kind, trained, marks, advice)
+    elif is_dated and kind != "date":
+        raise cells.error(cells.values.is_valid().to_numpy(), "is not a number")
     else:
-        raise cells.error(cells.values.is_valid().to_numpy(), f"is not a {kind}")
+        values = dates.to_days(cells.values) if is_dated else to_floats(cells.values)
 
-    if kind == "number" and (marks := numeric_marks(cells.table.options.missing)):
-        values = np.where(np.isin(values, marks), np.nan, values)
-    infinite = np.isinf(values)
-    if infinite.any():
-        raise cells.error(
-            infinite, "is infinite. Correct the cell, or take it as missing with --missing inf"
-        )
-    return values
+    if kind == "number" and (numbers := numeric_marks(marks)):
+        values = np.where(np.isin(values, numbers), np.nan, values)
+    if trained and trained.unit == "%" and not cells.is_text:
+        _check_units(cells, Parsed(values, None), "%", trained, advice)
+    peak = np.fmax(-np.fmin.reduce(values, initial=0), np.fmax.reduce(values, initial=0))
+    if np.isinf(peak):
+        raise DoubtfulMarks(str(cells.error(np.isinf(values), "is infinite")), ["inf"])
+    return values, replace(notation, fractions=bool(peak <= 1))
 
 
-def numeric_marks(marks: tuple[str, ...]) -> list[float]:
+def numeric_marks(marks: Iterable[str]) -> list[float]:
     """The marks that are numbers, so that -200 also stands for -200.0, and inf for -inf."""
     numbers = []
     for mark in marks:
@@ -69,47 +92,101 @@ def numeric_marks(marks: tuple[str, ...]) -> list[float]:
     return numbers + [-number for number in numbers if np.isinf(number)]
 
 
-def _tally(cells: Cells) -> dict[str, int]:
+def describe_bounds(cells: Cells, values: Floats) -> list[str]:
+    """A note on the cells, such as <0.05, that were read from a limit."""
+    if not cells.is_text:
+        return []
+    bounded = cells.values.filter(matches(cells.values, _BOUNDED) & ~np.isnan(values))
+    limits = pc.utf8_trim_whitespace(bounded).unique()[:100].to_pylist()
+    note = (
+        f"In {quoted(cells.name)}, read {listed(limits)} as half the limit where the value lies "
+        "below one, and as the limit where it lies above."
+    )
+    return [note] if limits else []
+
+
+def _tally(words: pa.ChunkedArray, marks: Collection[str]) -> dict[str, int]:
     """How often each word occurs, for a sample of the words that are not missing marks."""
-    counts = pc.value_counts(pc.utf8_trim_whitespace(cells.values).drop_null())
+    counts = pc.value_counts(pc.utf8_trim_whitespace(words).drop_null())
     if len(counts) > _SAMPLE:
         counts = counts.take(np.linspace(0, len(counts) - 1, _SAMPLE, dtype=int))
     pairs = zip(counts.field(0).to_pylist(), counts.field(1).to_pylist(), strict=True)
-    extra = cells.table.options.missing
-    return {word: count for word, count in pairs if not is_missing(word, extra)}
+    return {word: count for word, count in pairs if not is_missing(word, marks)}
 
 
 def _mostly(tally: dict[str, int], some: list[str]) -> bool:
-    """By distinct words too, since one word such as <LOD can fill most of a numeric column."""
+    """By distinct words too, since one word such as n.d. can fill most of a numeric column."""
     return 2 * len(some) > len(tally) or 2 * sum(map(tally.__getitem__, some)) > sum(tally.values())
 
 
-def _are_measurements(words: Collection[str]) -> bool:
-    """Whether these are numbers with units, such as 12 kg, rather than codes, such as 2a and 3b."""
-    units = [found["unit"] for word in words if (found := _MEASUREMENT.fullmatch(word))]
-    if len(units) < max(_FEWEST_MEASUREMENTS, 0.9 * len(words)):
-        return False
-    distinct = set(units) - {""}
-    return len(distinct) <= (3 if all(unit[0].isspace() for unit in distinct) else 1)
+def _are_compact_dates(cells: Cells) -> bool:
+    """Whether numbers such as 20240131 are dates, as the first two hundred show."""
+    first = to_floats(cells.values[:_SAMPLE].drop_null())
+    first = first[~np.isin(first, numeric_marks(given_marks(cells)))]
+    return bool(len(first)) and all(n.is_integer() and dates.is_date(f"{n:.0f}") for n in first)
 
 
-def _parse(cells: Cells, kind: Kind, may_be_text: bool) -> Floats:
-    words = pc.utf8_trim_whitespace(cells.values)
-    marks = AMONG_NUMBERS.union(mark.strip().lower() for mark in cells.table.options.missing)
-    words = pc.if_else(pc.is_in(pc.utf8_lower(words), pa.array(marks)), None, words)
-    values = (parse_dates if kind == "date" else parse_numbers)(words, cells)
+def _parse(
+    cells: Cells, kind: Kind, trained: Notation | None, marks: tuple[str, ...], advice: str
+) -> tuple[Floats, Notation]:
+    words = pc.utf8_trim_whitespace(cells.values) if cells.is_text else _as_digits(cells)
+    gaps = AMONG_NUMBERS.union(mark.strip().lower() for mark in marks)
+    words = pc.if_else(pc.is_in(pc.utf8_lower(words), pa.array(gaps)), None, words)
+    parsed = None
+    if kind == "date":
+        values, dayfirst = dates.parse_dates(words, cells, trained.dayfirst if trained else None)
+        notation = Notation(dayfirst=dayfirst)
+    elif trained.clock if trained else _are_clocks(words):
+        values, notation = dates.parse_clocks(words, cells), Notation(clock=True)
+    else:
+        decimal = (trained and trained.decimal) or cells.table.options.decimal
+        parsed = parse_numbers(words, cells, decimal)
+        unit = (trained.unit or "") if trained else units.common_unit(parsed)
+        values, notation = parsed.values, Notation(parsed.decimal, unit)
+
     stray = np.isnan(values) & words.is_valid().to_numpy()
+    if (values < 0).any():  # then zero is not a low value
+        stray |= matches(words, r"^< *[A-Za-z]") & (trained is None)
     if stray.any():
-        raise _stray_word(cells, stray, kind, may_be_text)
-    return values
+        raise _stray_words(cells, words, stray, "time" if notation.clock else kind, advice)
+    if parsed:
+        _check_units(cells, parsed, notation.unit or "", trained, advice)
+    return values, notation
 
 
-def _stray_word(cells: Cells, stray: Bools, kind: Kind, may_be_text: bool) -> InputError:
-    word = cells.values[int(np.argmax(stray))].as_py().strip()
-    mark = shlex.quote(word) if word.isprintable() and len(word) < 40 else quoted(word)
-    fixes = f"Correct the cell, or take it as missing with --missing={mark}"
-    if re.fullmatch(r"[-+]?[\d.,]+\s*[^\d\s]+\d?", word):
-        fixes = f"A unit belongs in the column's name. {fixes}"
-    if may_be_text:
-        fixes += f", or the column as text with --categories {shlex.quote(cells.name)}"
-    return cells.error(stray, f"is not a {kind}. {fixes}")
+def _as_digits(cells: Cells) -> pa.ChunkedArray:
+    numbers = pa.chunked_array([pa.array(to_floats(cells.values), from_pandas=True)])
+    return numbers.cast(pa.int64(), safe=False).cast(pa.string())
+
+
+def _are_clocks(words: pa.ChunkedArray) -> bool:
+    may_be = bool(matches(words.drop_null()[:_SAMPLE], r":|\..*\.").any())
+    return may_be and dates.are_clocks(_tally(words, ()))
+
+
+def _check_units(
+    cells: Cells, parsed: Parsed, unit: str, trained: Notation | None, advice: str
+) -> None:
+    if parsed.units is None and unit != "%":
+        return
+    wrong = units.in_another_unit(parsed, unit, trained)
+    if wrong.any():
+        usual = f"in {quoted(unit)}" if unit else "as plain numbers"
+        others = "the training rows" if trained else "most of its column"
+        raise cells.error(
+            wrong, f"is not written like {others}, {usual}. Write the column in one unit{advice}"
+        )
+
+
+def _stray_words(
+    cells: Cells, words: pa.ChunkedArray, stray: Bools, noun: str, advice: str
+) -> InputError:
+    found = words.filter(stray).unique()[: _MOST_MARKS + 1].to_pylist()
+    others = found[1:]
+    problem = f"is not a {noun}" + (f", nor is {listed(others, _MOST_MARKS)}" if others else "")
+    if limits := words.filter(matches(words, _BOUNDED) & ~stray).unique()[:100].to_pylist():
+        problem += f" (limits such as {listed(limits)} are read, and so is <LOD for a low value)"
+    error = cells.error(stray, f"{problem}. Correct the cells{advice}")
+    if len(found) > _MOST_MARKS or not all(len(w) <= 40 and w.isprintable() for w in found):
+        return error
+    return DoubtfulMarks(str(error), found)

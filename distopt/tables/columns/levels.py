@@ -2,22 +2,34 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from decimal import Context
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from distopt.arrays import Floats, Ints
-from distopt.tables.columns.marks import AMONG_WORDS, missing_words
+from distopt.tables.columns.marks import AMONG_WORDS, given_marks
 from distopt.tables.read.table import Cells
 
 # What word processors put in place of the keyboard's punctuation.
 TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
+# Any space but one between digits: 1 1/2 is not 11/2.
+IDLE_SPACE = r"(?<!\d) | (?!\d)"
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?", re.ASCII)
 _LONG_ENOUGH_FOR_ANY_ID = Context(prec=100)
+
+
+class Words(NamedTuple):
+    """The level name of each distinct cell, and each row's place in that list."""
+
+    names: list[str]
+    places: Ints
+    marks: set[str]  # the user's marks for a missing value
 
 
 def level_name(word: str) -> str:
@@ -29,29 +41,62 @@ def level_name(word: str) -> str:
     return word.lower() if word.lower() in ("true", "false") else word
 
 
-def distinct_words(cells: Cells) -> tuple[list[str], Ints]:
-    """The level name of each distinct cell, and each row's place in that list."""
+def level_key(name: str) -> str:
+    """A level's name without its letter case and spacing."""
+    return re.sub(IDLE_SPACE, "", name).casefold()
+
+
+def distinct_words(cells: Cells, marks: Iterable[str] = ()) -> Words:
     encoded = pc.dictionary_encode(cells.values, null_encoding="encode").combine_chunks()
     words = encoded.dictionary.cast(pa.string()).fill_null("").to_pylist()
     if pa.types.is_timestamp(cells.values.type):  # as a CSV file would spell them
         words = [re.sub(r"( 00:00:00)?(\.0+)?$", "", word) for word in words]
     elif cells.table.options.decimal == ",":
         words = [re.sub(r"^(\s*-?\d+),(\d+\s*)$", r"\1.\2", word) for word in words]
-    return [level_name(word) for word in words], encoded.indices.to_numpy()
+    marks = set(map(level_name, [*marks, *given_marks(cells)]))
+    return Words(list(map(level_name, words)), encoded.indices.to_numpy(), marks)
 
 
-def find_levels(cells: Cells) -> tuple[str, ...]:
-    words = set(distinct_words(cells)[0])
-    return tuple(sorted(words - missing_words(words, extra_marks(cells))))
+def find_levels(words: Words, gaps: Collection[str], merge: bool) -> tuple[str, ...]:
+    """The levels in order. With `merge`, the commonest of Low, low and LOW stands for all."""
+    names = sorted(set(words.names).difference(gaps))
+    spellings = _by_key(names).values()
+    if not merge or not _are_careless([names for names in spellings if len(names) > 1]):
+        return tuple(names)
+    rows: Counter[str] = Counter()
+    for name, count in zip(words.names, np.bincount(words.places).tolist(), strict=True):
+        rows[name] += count
+    return tuple(sorted(max(names, key=rows.__getitem__) for names in spellings))
 
 
-def level_codes(cells: Cells, levels: Sequence[str]) -> Floats:
+def loose_codes(levels: Sequence[str]) -> dict[str, int]:
+    """The place of each level by its key, for the keys that belong to one level alone."""
+    places = {level: place for place, level in enumerate(levels)}
+    return {key: places[names[0]] for key, names in _by_key(levels).items() if len(names) == 1}
+
+
+def level_codes(words: Words, levels: Sequence[str], exact: bool = False) -> Floats:
     """Each cell's place in `levels`: NaN if it is missing, len(levels) if it is new."""
-    codes = dict.fromkeys(AMONG_WORDS | extra_marks(cells), np.nan)
+    codes = dict.fromkeys(AMONG_WORDS | words.marks, np.nan)
     codes.update((level, code) for code, level in enumerate(levels))
-    words, places = distinct_words(cells)
-    return np.array([codes.get(word, len(levels)) for word in words], dtype=float)[places]
+    if unknown := set(words.names).difference(codes):
+        loose = {} if exact else loose_codes(levels)
+        codes.update((name, loose.get(level_key(name), len(levels))) for name in unknown)
+    return np.array([codes[name] for name in words.names], dtype=float)[words.places]
 
 
-def extra_marks(cells: Cells) -> set[str]:
-    return {level_name(mark) for mark in cells.table.options.missing}
+def _by_key(names: Iterable[str]) -> dict[str, list[str]]:
+    spellings = defaultdict(list)
+    for name in names:
+        spellings[level_key(name)].append(name)
+    return spellings
+
+
+def _are_careless(clashes: list[list[str]]) -> bool:
+    """Whether these spellings differ as words do. In symbols (Co and CO, Aa and aa) case counts."""
+    has_word = any(len(set(filter(str.isalpha, level_key(names[0])))) >= 3 for names in clashes)
+    recased = [names for names in clashes if len({name.replace(" ", "") for name in names}) > 1]
+    words = [word for names in recased for name in names for word in name.split()]
+    return has_word and all(
+        word in (word.lower(), word.upper(), word.title(), word.capitalize()) for word in words
+    )

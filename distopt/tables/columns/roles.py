@@ -5,18 +5,29 @@ from typing import Any
 
 from distopt.errors import InputError
 from distopt.tables.columns.identifiers import is_unnamed
+from distopt.tables.columns.kinds import infer_kind
 from distopt.tables.options import Roles
-from distopt.tables.read.table import Table
+from distopt.tables.read.table import Table, folded
 from distopt.tables.wording import quoted
 
 _SINGLE = ("target", "group", "time", "weight", "exposure")
-_SEVERAL = ("features", "drop", "categories")
+_SEVERAL = ("features", "drop", "categories", "keep")
 
 
 def named_columns(roles: Roles) -> dict[str, str]:
     """The column of each single-column role that is set."""
     given = {role: getattr(roles, role) for role in _SINGLE}
     return {role: str(name) for role, name in given.items() if name is not None}
+
+
+def with_dates_named(table: Table) -> Table:
+    """Names an unnamed first column of dates, which is how pandas writes a time series."""
+    if not table.names or not is_unnamed(table.names[0]):
+        return table
+    free = [name for name in ("date", "date index") if folded(name) not in map(folded, table.names)]
+    if not free or infer_kind(table[table.names[0]]) != "date":
+        return table
+    return replace(table, names=[free[0], *table.names[1:]])
 
 
 def respelled(roles: Roles, table: Table) -> Roles:
@@ -40,6 +51,8 @@ def resolve(roles: Roles, table: Table) -> Roles:
         if not free:
             raise InputError(f"{table.source} has no column left to be the target")
         roles = replace(roles, target=free[-1])
+    if roles.time and roles.time_order is False:
+        raise InputError("--time and --no-time-order contradict each other")
     _check_one_role_each(roles)
     _check_names(roles, table)
     return roles
@@ -48,7 +61,8 @@ def resolve(roles: Roles, table: Table) -> Roles:
 def candidate_features(roles: Roles, table: Table) -> list[str]:
     if roles.features:
         return list(roles.features)
-    taken = {roles.target, roles.group, roles.weight, roles.exposure, *roles.drop}
+    group = None if roles.group in roles.keep else roles.group
+    taken = {roles.target, group, roles.weight, roles.exposure, *roles.drop}
     return [name for name in table.names if name not in taken]
 
 

@@ -1,35 +1,23 @@
 """The columns that a model was trained on, and how to find them in another table."""
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
 from distopt.arrays import Floats
 from distopt.errors import InputError
-from distopt.tables.columns.kinds import Kind, read_quantities
-from distopt.tables.columns.levels import level_codes
+from distopt.tables.columns.column import Column
+from distopt.tables.columns.doubts import naming_every_doubt
+from distopt.tables.columns.kinds import read_quantities
+from distopt.tables.columns.roles import with_dates_named
 from distopt.tables.columns.target import Label
 from distopt.tables.options import ReadOptions, Source
 from distopt.tables.read.reading import Reading
 from distopt.tables.read.sources import read_table, within_memory
 from distopt.tables.read.table import Cells, Table
 from distopt.tables.wording import counted, listed
-
-
-@dataclass(frozen=True)
-class Column:
-    """A feature. A date is held as days since 1970, and a category as its place in `levels`."""
-
-    name: str
-    kind: Kind
-    levels: tuple[str, ...] = ()
-    private: bool = False  # it identifies people or things, so reports name none of its values
-
-    def encode(self, cells: Cells) -> Floats:
-        if self.kind == "category":
-            return level_codes(cells, self.levels)
-        return read_quantities(cells, self.kind)
 
 
 @dataclass(frozen=True)
@@ -42,10 +30,9 @@ class Schema:
     reading: Reading = field(default_factory=Reading)
 
     def to_json(self) -> dict[str, Any]:
-        features = [asdict(column) | {"levels": list(column.levels)} for column in self.features]
         return {
             "target": self.target,
-            "features": features,
+            "features": [column.to_json() for column in self.features],
             "exposure": self.exposure,
             "missing": list(self.missing),
             "classes": list(self.classes),
@@ -54,10 +41,9 @@ class Schema:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        features = (Column(**c | {"levels": tuple(c["levels"])}) for c in stored["features"])
         return cls(
             stored["target"],
-            tuple(features),
+            tuple(map(Column.from_json, stored["features"])),
             stored["exposure"],
             tuple(stored["missing"]),
             tuple(stored.get("classes", ())),
@@ -92,12 +78,21 @@ class Schema:
         return read_table(source, options, self.inputs, trained=self.reading, every_row=True)
 
     def encode_table(self, table: Table) -> tuple[Floats, Floats | None]:
+        table = with_dates_named(table)
         names = table.find(self.inputs, "the model needs it")
         if not len(table):
             raise InputError(f"{table.source} has no data rows")
         X = np.empty((len(table), len(self.features)), order="F")
-        for place, column in enumerate(self.features):
-            X[:, place] = column.encode(table[names[place]])
+        # A file that proves a decimal mark which training never saw was saved in another locale.
+        marks = {None, self.reading.decimal, *(column.notation.decimal for column in self.features)}
+        as_trained = table.saved_alike and table.options.decimal in marks
+        readers = [
+            partial(column.encode, table[name], as_trained)
+            for column, name in zip(self.features, names, strict=False)
+        ]
+        with naming_every_doubt(readers):
+            for place, read in enumerate(readers):
+                X[:, place] = read()
         return X, read_exposure(table[names[-1]]) if self.exposure else None
 
     def _named(self, rows: Any) -> Source:

@@ -9,12 +9,15 @@ import pyarrow.compute as pc
 
 from distopt.arrays import Floats
 from distopt.errors import InputError
-from distopt.tables.columns.kinds import infer_kind, read_quantities
-from distopt.tables.columns.levels import distinct_words, extra_marks, level_codes, level_name
+from distopt.tables.columns.codes import as_mark, find_codes
+from distopt.tables.columns.doubts import DoubtfulMarks
+from distopt.tables.columns.kinds import infer_kind, read_notated
+from distopt.tables.columns.levels import distinct_words, find_levels, level_codes, level_name
 from distopt.tables.columns.marks import is_missing, missing_words
 from distopt.tables.columns.numbers import looks_numeric
+from distopt.tables.options import Roles
 from distopt.tables.read.table import Cells
-from distopt.tables.wording import counted, listed, quoted
+from distopt.tables.wording import as_option, counted, listed, quoted
 
 Label: TypeAlias = str | int | bool
 
@@ -23,13 +26,14 @@ _FEW_VALUES = 10
 _SAMPLE = 1000
 
 
-def read_target(cells: Cells, task: str | None) -> tuple[Floats, tuple[Label, ...]]:
+def read_target(cells: Cells, roles: Roles) -> tuple[Floats, tuple[Label, ...]]:
     """The values, NaN where there is none, and the labels if the values are class numbers."""
+    task, as_is = roles.task, cells.name in roles.keep
     if task not in (None, "regression", "classification"):
         raise InputError(f"--task must be regression or classification, not {task!r}")
     kind = infer_kind(cells)
     if task == "classification" or (task is None and kind == "category" and _is_text(cells)):
-        return _read_classes(cells, numeric=kind == "number")
+        return _read_classes(cells, kind == "number", as_is)
     if kind == "date" or (kind == "category" and task):
         examples = [str(value) for value in cells.values.unique().drop_null()[:3].to_pylist()]
         raise InputError(
@@ -37,17 +41,21 @@ def read_target(cells: Cells, task: str | None) -> tuple[Floats, tuple[Label, ..
             f"{'dates' if kind == 'date' else 'text'} such as {listed(examples)}. "
             "Name another column with --target, or give --task classification"
         )
-    y = read_quantities(cells, "number")
+    y = _read_numbers(cells, as_is)
     if task is None and _few_values(y) == [0, 1]:
-        return _read_classes(cells, numeric=True)
+        return _read_classes(cells, True, as_is)
     return y, ()
 
 
-def read_known_target(cells: Cells, classes: Sequence[Label]) -> Floats:
+def read_known_target(cells: Cells, classes: Sequence[Label], as_is: bool) -> Floats:
     """The target of further rows, in the terms that the training rows set."""
     if not classes:
-        return read_quantities(cells, "number")
-    y = level_codes(cells, [level_name(str(label)) for label in classes])
+        return _read_numbers(cells, as_is)
+    words = distinct_words(cells)
+    levels = [level_name(str(label)) for label in classes]
+    if _all_numeric(levels):
+        words.marks.update(name for name in words.names if is_missing(name, ()))
+    y = level_codes(words, levels)
     if (y == len(classes)).any():
         raise cells.error(y == len(classes), "is a class that the training table does not have")
     return y
@@ -92,18 +100,33 @@ def _few_values(y: Floats) -> list[float]:
     return list(values.tolist())
 
 
-def _read_classes(cells: Cells, numeric: bool) -> tuple[Floats, tuple[Label, ...]]:
+def _read_numbers(cells: Cells, as_is: bool) -> Floats:
+    advice = ", or take the column as classes with --task classification"
+    y, _ = read_notated(cells, "number", advice=advice)
+    if not as_is and (codes := find_codes(y)):
+        marks = list(map(as_mark, codes))
+        problem = (
+            f"stands far from the target's other values, like a code for a missing one "
+            f"({' and '.join(marks)}). If it is real, give {as_option('--keep', cells.name)}"
+        )
+        error = cells.error(np.isin(y, codes), problem)
+        raise DoubtfulMarks(str(error), [f"{cells.name}={mark}" for mark in marks])
+    return y
+
+
+def _read_classes(cells: Cells, numeric: bool, as_is: bool) -> tuple[Floats, tuple[Label, ...]]:
     _check_count(cells)
-    words = set(distinct_words(cells)[0])
-    gaps = missing_words(words, extra_marks(cells)) - {"None"}  # as an outcome, None is a class
+    words = distinct_words(cells)
     if numeric:
-        gaps = {word for word in words if is_missing(word, extra_marks(cells))}
-    levels = sorted(words - gaps)
+        words.marks.update(name for name in words.names if is_missing(name, ()))
+    gaps = missing_words(words.names, words.marks)
+    if "None" not in words.marks:  # as an outcome, it is a class
+        gaps.discard("None")
+    levels = list(find_levels(words, gaps, merge=not as_is))
     if _all_numeric(levels):
         levels.sort(key=_numeric_order)
-    y = level_codes(cells, levels)
-    y[y == len(levels)] = np.nan  # the marks that only a numeric column has
-    first_rows = [int(np.argmax(y == code)) for code in range(len(levels))]
+    y = level_codes(words, levels)
+    first_rows = [int(np.argmax(words.places == words.names.index(level))) for level in levels]
     written = cells.as_written().take(first_rows).to_pylist() if levels else []
     return y, _as_labels(written)
 

@@ -4,16 +4,21 @@ import re
 import unicodedata
 from collections import defaultdict
 from functools import partial
-from operator import methodcaller
+from operator import attrgetter, methodcaller
 
 import numpy as np
 import pandas as pd
 
 from distopt.steps import Branches, Step
+from distopt.tables.columns.column import Column
+from distopt.tables.columns.dates import CLOCK, DATE_REWRITES
 from distopt.tables.columns.kinds import numeric_marks
-from distopt.tables.columns.levels import TYPOGRAPHY
+from distopt.tables.columns.levels import IDLE_SPACE, TYPOGRAPHY, level_name, loose_codes
 from distopt.tables.columns.marks import AMONG_NUMBERS, AMONG_WORDS
-from distopt.tables.columns.schema import Column, Schema
+from distopt.tables.columns.notation import Notation
+from distopt.tables.columns.numbers import BELOW, REWRITES
+from distopt.tables.columns.schema import Schema
+from distopt.tables.columns.units import unit_pattern
 
 # `levels.level_name`, as far as regular expressions can say it. Applied in order.
 _SPELLING = (
@@ -23,19 +28,17 @@ _SPELLING = (
     {r"^0+(\d+)$": r"\1", r"(?i)^true$": "true", r"(?i)^false$": "false"},
 )
 _TINY = r"-?0\.0000\d+"
+_AS_COLUMN: tuple[Step, ...] = (
+    methodcaller("to_numpy", dtype=float, na_value=np.nan),
+    methodcaller("reshape", -1, 1),
+)
 
 
 def input_steps(schema: Schema) -> list[Step]:
     """From the user's frame to the encoded features, and then the exposure if there is one."""
     columns = [*schema.features, *[Column(str(schema.exposure), "number")] * bool(schema.exposure)]
     branches: list[list[Step]] = [
-        [
-            methodcaller("__getitem__", column.name),
-            methodcaller("astype", object),
-            *(_codes if column.kind == "category" else _quantities)(column, schema),
-            methodcaller("to_numpy", dtype=float, na_value=np.nan),
-            methodcaller("reshape", -1, 1),
-        ]
+        [*_select(column, schema), *_encode(column, (*schema.missing, *column.missing))]
         for column in columns
     ]
     return [
@@ -45,33 +48,128 @@ def input_steps(schema: Schema) -> list[Step]:
     ]
 
 
-def _quantities(column: Column, schema: Schema) -> list[Step]:
-    gaps = methodcaller("replace", sorted({*AMONG_NUMBERS, *AMONG_WORDS, *schema.missing}), np.nan)
-    if column.kind == "date":
-        return [
-            gaps,
-            partial(pd.to_datetime, format="ISO8601", utc=True),
-            methodcaller("sub", pd.Timestamp(0, unit="s", tz="UTC")),
-            methodcaller("div", pd.Timedelta(days=1)),
-        ]
+def _select(column: Column, schema: Schema) -> list[Step]:
+    if column.kind != "date" or column is not schema.features[0]:
+        return [methodcaller("__getitem__", column.name)]
+    # These dates may be the frame's index, or the unnamed column that pandas saves it as.
+    unnamed = ("index", "", "Unnamed: 0") if column.name not in schema.reading.names else ()
     return [
-        gaps,
-        pd.to_numeric,
-        methodcaller("astype", float),
-        methodcaller("replace", numeric_marks(schema.missing), np.nan),
+        methodcaller("reset_index", allow_duplicates=True),
+        methodcaller("rename", columns=dict.fromkeys(unnamed, column.name)),
+        methodcaller("__getitem__", [column.name]),
+        methodcaller("take", [-1], axis=1),
+        methodcaller("squeeze", axis=1),
     ]
 
 
-def _codes(column: Column, schema: Schema) -> list[Step]:
-    codes: dict[str, float] = defaultdict(partial(int, len(column.levels)))
-    codes.update(dict.fromkeys([*sorted(AMONG_WORDS), *schema.missing], np.nan))
+def _encode(column: Column, marks: tuple[str, ...]) -> list[Step]:
+    if column.kind == "category":
+        return _codes(column, marks)
+    gaps = "|".join(re.escape(mark.strip()) for mark in sorted({*AMONG_NUMBERS, *marks}))
+    # A regular expression leaves alone what is not text, and skips a typed column at no cost.
+    tidy: list[Step] = [
+        methodcaller("astype", object),
+        methodcaller("infer_objects"),
+        *_rewriting((r"\s+", " "), ("^ | $", ""), (f"(?i)^(?:{gaps})$", np.nan)),
+    ]
+    if column.kind == "date":
+        return [*tidy, *_days(column.notation, marks), *_AS_COLUMN]
+    if column.notation.clock:
+        return [*tidy, *_hours(), *_AS_COLUMN]
+    below = f"^[{''.join(BELOW)}](?!=? *[-\u2212])"
+    halved: list[Step] = [
+        *_rewriting((below, np.nan)),
+        methodcaller("isna"),
+        methodcaller("map", {True: 0.5, False: 1.0}),
+    ]
+    values: list[Step] = [
+        *_numbers(column.notation),
+        methodcaller("replace", numeric_marks(marks), np.nan),
+    ]
+    return [
+        *tidy,
+        Branches([[*values, *_AS_COLUMN], [*halved, *_AS_COLUMN]]),
+        methodcaller("prod", axis=1, keepdims=True),
+    ]
+
+
+def _rewriting(*rules: tuple[str, object]) -> list[Step]:
+    return [methodcaller("replace", regex=pattern, value=value) for pattern, value in rules]
+
+
+def _numbers(notation: Notation) -> list[Step]:
+    """A cell in another unit stays text, so that it raises an error."""
+    unit, thousands = notation.unit or "", "." if notation.decimal == "," else ","
+    affix = unit_pattern(unit)
+    return [
+        *_rewriting(
+            *_compatibility_forms(unit),
+            *REWRITES,
+            (r"^[<>≤≥~]=? *", ""),
+            *[(r"(\d) *%$", r"\1e-2")] * (notation.unit in ("%", None) or notation.fractions),
+            (rf"^([+-]?)(?:{affix}) *| *(?:{affix})$", r"\1"),
+            (rf"(?<=\d)[{thousands}' ](?=(\d\d[{thousands}])*\d{{3}}(?!\d))", ""),
+            (",", "."),
+        ),
+        methodcaller("astype", float),
+    ]
+
+
+def _compatibility_forms(unit: str) -> list[tuple[str, str]]:
+    """What the Unicode form NFKC does to this unit, such as m² to m2."""
+    signs: dict[str, str] = defaultdict(str)
+    for sign in map(chr, range(0xA1, 0x3400 if unit else 0)):
+        form = unicodedata.normalize("NFKC", sign)
+        if form != sign and form in unit:
+            signs[form] += sign
+    return [(f"[{signs[form]}]", form) for form in signs]
+
+
+def _days(notation: Notation, marks: tuple[str, ...]) -> list[Step]:
+    # pandas takes the month first. Where training did not show the order, it must raise an error.
+    order = {True: r"\2/\1/", False: r"\1/\2/", None: r"\1 or \2 first in "}[notation.dayfirst]
+    return [
+        methodcaller("astype", "str"),
+        *_rewriting((r"^(-?\d+)\.0$", r"\1")),
+        methodcaller("replace", list(marks), np.nan),
+        *_rewriting(*DATE_REWRITES, (r"^(\d\d?)[-/.](\d\d?)[-/.]", order)),
+        partial(pd.to_datetime, format="mixed", utc=True),
+        methodcaller("sub", pd.Timestamp(0, unit="s", tz="UTC")),
+        methodcaller("div", pd.Timedelta(days=1)),
+    ]
+
+
+def _hours() -> list[Step]:
+    return [
+        methodcaller("astype", "str"),
+        *_rewriting((r"(?i)^12(?=[:.].*m$)", "0")),
+        attrgetter("str"),
+        methodcaller("extract", CLOCK),
+        methodcaller("replace", regex={"(?i)am": "0", "(?i)pm": "1"}),
+        methodcaller("astype", float),
+        methodcaller("fillna", {"days": 0, "seconds": 0, "half": 0}),
+        methodcaller("dot", [24, 1, 1 / 60, 1 / 3600, 12]),
+    ]
+
+
+def _codes(column: Column, marks: tuple[str, ...]) -> list[Step]:
+    new = partial(int, len(column.levels))
+    codes: dict[str, float] = defaultdict(new)
+    codes.update(dict.fromkeys([*sorted(AMONG_WORDS), *map(level_name, marks)], np.nan))
     codes.update((level, code) for code, level in enumerate(column.levels))
     # Python writes very small floats with an exponent.
     codes.update({str(float(v)): codes[v] for v in column.levels if re.fullmatch(_TINY, v)})
+    by_key: list[Step] = [
+        *_rewriting((IDLE_SPACE, "")),
+        methodcaller("map", str.casefold),
+        methodcaller("map", defaultdict(new, {} if column.exact else loose_codes(column.levels))),
+    ]
     return [
+        methodcaller("astype", object),
         methodcaller("astype", "str"),
         methodcaller("fillna", ""),
         methodcaller("map", partial(unicodedata.normalize, "NFC")),
         *(methodcaller("replace", regex=rules) for rules in _SPELLING),
-        methodcaller("map", codes),
+        Branches([[methodcaller("map", codes), *_AS_COLUMN], [*by_key, *_AS_COLUMN]]),
+        methodcaller("min", axis=1, keepdims=True),  # a new level has the highest code
     ]

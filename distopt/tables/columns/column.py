@@ -1,0 +1,74 @@
+"""One feature: what the training table showed of it, and how to read it in new rows."""
+
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+
+from distopt.arrays import Floats
+from distopt.errors import InputError
+from distopt.tables import limits
+from distopt.tables.columns.codes import as_mark, find_codes
+from distopt.tables.columns.kinds import Kind, read_notated
+from distopt.tables.columns.levels import distinct_words, find_levels, level_codes
+from distopt.tables.columns.marks import missing_words, own_marks
+from distopt.tables.columns.notation import Notation
+from distopt.tables.read.table import Cells
+from distopt.tables.wording import as_option, quoted
+
+
+@dataclass(frozen=True)
+class Column:
+    """A feature. A date is held as days since 1970, and a category as its place in `levels`."""
+
+    name: str
+    kind: Kind
+    levels: tuple[str, ...] = ()
+    private: bool = False  # it identifies people or things, so reports name none of its values
+    missing: tuple[str, ...] = ()  # marks and codes that hold in this column alone
+    notation: Notation = field(default_factory=Notation)
+    exact: bool = False  # letter case and spacing tell levels apart
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self) | {"levels": list(self.levels), "missing": list(self.missing)}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        name, kind, levels = stored["name"], stored["kind"], tuple(stored["levels"])
+        if "notation" not in stored:  # format 1
+            return cls(name, kind, levels, exact=True)
+        missing, notation = tuple(stored["missing"]), Notation(**stored["notation"])
+        return cls(name, kind, levels, stored["private"], missing, notation, stored["exact"])
+
+    def encode(self, cells: Cells, as_trained: bool = False) -> Floats:
+        """With `as_trained`, this column's own decimal mark goes before the file's."""
+        if self.kind == "category":
+            return level_codes(distinct_words(cells, self.missing), self.levels, self.exact)
+        notation = self.notation
+        if not as_trained:
+            notation = replace(notation, decimal=None)
+        elif notation.decimal not in (None, cells.table.options.decimal):
+            cells = replace(cells, values=cells.as_written())
+        return read_notated(cells, self.kind, notation, self.missing)[0]
+
+
+def read_column(cells: Cells, kind: Kind, as_is: bool = False) -> tuple[Column, Floats]:
+    """Learns a column from training rows. `as_is` looks for no codes and merges no spellings."""
+    column = Column(cells.name, kind, missing=own_marks(cells), exact=as_is)
+    if kind == "category":
+        words = distinct_words(cells)
+        if len(words.names) > limits.MAX_LEVELS:
+            raise InputError(
+                f"{cells.table.source}: column {quoted(cells.name)} has {len(words.names):,} "
+                f"levels; the limit is {limits.MAX_LEVELS:,}. Leave it out with --drop"
+            )
+        levels = find_levels(words, missing_words(words.names, words.marks), merge=not as_is)
+        return replace(column, levels=levels), level_codes(words, levels)
+
+    advice = f", or take the column as text with {as_option('--categories', cells.name)}"
+    values, notation = read_notated(cells, kind, advice=advice)
+    codes = [] if as_is or kind == "date" or notation.clock else find_codes(values)
+    if codes:
+        values = np.where(np.isin(values, codes), np.nan, values)
+    missing = (*column.missing, *map(as_mark, codes))
+    return replace(column, missing=missing, notation=notation), values
