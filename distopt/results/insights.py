@@ -11,9 +11,9 @@ from distopt.arrays import Floats, Ints, rows_of
 from distopt.errors import InputError
 from distopt.evaluation.metrics import METRICS
 from distopt.evaluation.table_model import TableModel
+from distopt.results.privacy import private_features, public_names
 from distopt.results.run import Run, StoredTable
 from distopt.results.sampling import sample
-from distopt.tables import Preprocessor
 from distopt.tables.columns.schema import Column
 from distopt.tables.wording import listed
 
@@ -70,22 +70,6 @@ def model_name(run: Run, model: str | None) -> str:
     if model not in list(run.models):
         raise InputError(f"this run has no model {model!r}; it has {', '.join(run.models)}")
     return model
-
-
-def is_private(run: Run, column: Column) -> bool:
-    """Whether it is an identifier or the group, of which a report names no value."""
-    # The columns of format 1 have no such mark.
-    return column.private or column.name == run.summary["settings"]["group"]
-
-
-def public_names(run: Run, prepare: Preprocessor) -> list[str]:
-    """The names of a model's inputs, with a private column's levels only numbered."""
-    names = list(prepare.names)
-    for source, slots in prepare.category_slots().items():
-        if is_private(run, column := prepare.schema.features[source]):
-            for number, at in enumerate(np.unique(slots[slots >= 0]), start=1):
-                names[at] = f"{column.name}=(undisclosed level {number})"
-    return names
 
 
 def fit_to_sample(unfitted: TableModel, table: StoredTable, rows: Ints) -> tuple[TableModel, int]:
@@ -157,8 +141,9 @@ def sweeps(
     if features is not None:
         return [_named_sweep(table, name, points) for name in features]
     found: list[Sweep] = []
+    private = private_features(run)
     for place in permutation_importance(run, model).ranking:
-        wanted = len(found) < most and not is_private(run, table.schema.features[place])
+        wanted = len(found) < most and table.schema.features[place].name not in private
         if wanted and (sweep := _sweep(table, place, points)):
             found.append(sweep)
     return found

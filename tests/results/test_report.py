@@ -12,6 +12,7 @@ import pytest
 import distopt
 from distopt import InputError
 from distopt.results import insights
+from distopt.results.privacy import private_features
 from distopt.results.report import index_page, report_files, write_report
 from distopt.results.report.equations import formulas
 from distopt.results.report.run_page import run_page
@@ -107,7 +108,8 @@ def test_a_fresh_process_writes_the_same_bytes_quietly(awkward_run, files, tmp_p
         (folder / name).write_bytes(content)
     script = """if True:
         import sys
-        from distopt.results.report import write_report
+        from distopt.results.privacy import private_features
+from distopt.results.report import write_report
         assert "matplotlib" not in sys.modules
         write_report(sys.argv[1])
         assert "matplotlib.pyplot" not in sys.modules
@@ -177,6 +179,9 @@ def test_no_value_of_an_identifier_is_named():
     labels = [text for name in files if name.endswith("svg") for text in drawn_text(files[name])]
     assert not re.search(r"Smith|7,?310,?4|7\.310?4", " ".join([page, *labels]))
     assert "patient_id=(undisclosed level 1)" in page
+    unmarked = distopt.Run(run.files)
+    unmarked.summary["format"] = 1
+    assert private_features(unmarked) == private_features(run) == ["patient_id", "lot_id"]
     assert "Smith3" in drawn_text(
         distopt.figures.partial_dependence(run, "patient_id").to_bytes("svg")
     )

@@ -11,7 +11,8 @@ from sklearn.base import clone
 from distopt.arrays import Floats
 from distopt.evaluation.table_model import TableModel
 from distopt.models.base.equation import Equation
-from distopt.results.insights import fit_to_sample, is_private, public_names
+from distopt.results.insights import fit_to_sample
+from distopt.results.privacy import private_features, public_names
 from distopt.results.run import Run
 from distopt.results.sampling import sample
 from distopt.spaces.space import Params
@@ -98,10 +99,11 @@ def _written_out(run: Run, family: str, model: TableModel) -> Formula | None:
     lines += [f"  {_signed(value, digits)} * {term}" for term, value in equation.terms.items()]
     used = {symbol for term in equation.terms for symbol, _ in _factors(term)}
     explained = {s: m for s, m in zip(symbols, meanings, strict=True) if s in used and s != m}
+    private = private_features(run)
     numbers = {
         prepare.names[at]: at
         for at, source in enumerate(prepare.sources)
-        if symbols[at] in used and not is_private(run, schema.features[source])
+        if symbols[at] in used and schema.features[source].name not in private
     }
     fills = {
         name: float(prepare.centres[at])

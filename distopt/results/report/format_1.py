@@ -19,9 +19,9 @@ MOST_LISTED = 8
 
 
 def whole_summary(run: Run) -> dict[str, Any]:
-    """The summary with every key of today's. `starts` is None where the presets are unknown."""
+    """The summary with what the page needs. `starts` is None where the presets are unknown."""
     summary, settings = run.summary, run.summary["settings"]
-    if "searches" in summary:
+    if summary["format"] > 1:
         return summary
     evaluation = {
         "group": settings["group"],

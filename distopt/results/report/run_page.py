@@ -9,6 +9,7 @@ from distopt.results.figures.accuracy import MOST_POINTS
 from distopt.results.figures.classes import MOST_CLASSES
 from distopt.results.figures.styled import COLOURS
 from distopt.results.figures.trials import MOST_TRIALS
+from distopt.results.privacy import private_features
 from distopt.results.report.citations import Bibliography
 from distopt.results.report.equations import formulas
 from distopt.results.report.family_search import family_searches
@@ -39,8 +40,8 @@ def run_page(run: Run, images: dict[str, Image]) -> bytes:
         relevances=insights.relevances(run),
         formulas=formulas(run),
         optimizer_results=searches.optimizer_results(run) if searches.is_comparison(run) else [],
-        is_format_1="searches" not in run.summary,
-        private=[each.name for each in run.table.schema.features if insights.is_private(run, each)],
+        is_format_1=summary["format"] == 1,
+        private=private_features(run),
         takes_missing=[name for name in families if run.models[name].encodings[name] == "raw"],
         ClassResults=ClassResults,
         REACH=REACH,
