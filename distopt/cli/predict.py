@@ -6,7 +6,7 @@ import sys
 from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
 
-from distopt.cli.options import _names, add_reading_options, chosen
+from distopt.cli.options import add_reading_options, chosen, names
 from distopt.errors import InputError
 
 
@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--interval", type=float, metavar="LEVEL", help="add bounds, at a level such as 0.9"
     )
-    parser.add_argument("--keep", **_names("COLS"), help="copy these columns into the output")
+    parser.add_argument("--keep", **names("COLS"), help="copy these columns into the output")
     add_reading_options(parser)
 
 

@@ -10,7 +10,6 @@ import pandas as pd
 from distopt.arrays import Floats, Ints
 from distopt.evaluation.metrics import METRICS, Estimates, Targets
 from distopt.evaluation.predictions import Predictions
-from distopt.evaluation.ranking import BLEND as BLEND
 from distopt.evaluation.ranking import Ranking, consecutive
 from distopt.evaluation.study import Study
 from distopt.evaluation.tasks.base import Calibration

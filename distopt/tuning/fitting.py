@@ -10,6 +10,7 @@ from distopt.engine.schedule.job import Call, Job, Searches
 from distopt.engine.search.coordinator import Coordinator
 from distopt.engine.search.journal import Journal
 from distopt.engine.search.trial import Trial
+from distopt.errors import InputError
 from distopt.evaluation.bundles import bundles_of
 from distopt.evaluation.predictions import predict_baselines, predict_family
 from distopt.evaluation.splits import plan_splits
@@ -18,7 +19,7 @@ from distopt.evaluation.tasks import task_of
 from distopt.progress import Progress
 from distopt.results import layout, publish
 from distopt.results.publish import Files
-from distopt.tables import Source, load_dataset
+from distopt.tables import Dataset, Source, load_dataset
 from distopt.tables.encode.wild import without_wild_cells
 from distopt.tuning.bars import family_bars
 from distopt.tuning.searches import SearchSet
@@ -29,6 +30,16 @@ def study_of(source: Source, settings: Settings) -> Study:
     """Its `data.notes` say all that was decided about the table."""
     data = load_dataset(source, settings.roles, settings.reading, settings.test_data)
     data = without_wild_cells(data, data.roles.keep)
+    try:
+        return _study(data, settings)
+    except InputError:
+        if data.times is None or settings.roles.time or settings.roles.time_order:
+            raise
+    # The user did not ask for the order of time, so too few dates must not stop the run.
+    return _study(data.without_time_order(), settings)
+
+
+def _study(data: Dataset, settings: Settings) -> Study:
     task = task_of(data.schema, data.y, settings.extrapolate)
     metric = task.chosen_metric(settings.scoring, data.y)
     bundles = bundles_of(data, settings.cv, settings.split_repeats)
@@ -56,10 +67,6 @@ def study_of(source: Source, settings: Settings) -> Study:
         settings.ensemble,
         bundles.repeats_together,
     )
-
-
-def overlap_notes(study: Study) -> list[str]:
-    return []
 
 
 def search_and_fit(

@@ -124,7 +124,7 @@ class SearchSet:
             )
             objective = CrossValidation(self._study, outer, name)
             search = SearchSpec(
-                plan, objective, trial_timeout=settings.trial_timeout, keep_outputs=1
+                plan, objective, trial_timeout=settings.trial_timeout, compiles=True, keep_outputs=1
             )
             entries.append(Entry(name, outer, search))
         return entries

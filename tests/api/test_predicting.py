@@ -2,6 +2,7 @@
 
 import io
 import pickle
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -119,7 +120,11 @@ def test_an_export_agrees_on_a_level_called_none_and_on_exposure(tmp_path):
 def test_predict_replaces_its_own_earlier_output(folder, table_file, tmp_path, name):
     for options in (["--keep", "kind", "--interval", 0.9], []):
         assert command("predict", folder, table_file, "--out", tmp_path / name, *options) == 0
-    read = {".csv": pd.read_csv, ".xlsx": pd.read_excel, ".parquet": pd.read_parquet}
+    read = {
+        ".csv": pd.read_csv,
+        ".xlsx": partial(pd.read_excel, engine="openpyxl"),
+        ".parquet": pd.read_parquet,
+    }
     assert list(read[(tmp_path / name).suffix](tmp_path / name)) == ["prediction", "caution"]
 
 
