@@ -71,6 +71,14 @@ def test_the_text_follows_the_splits_and_the_limits(mixed):
         assert phrase in other.text("methods-text")
 
 
+def test_the_folds_are_counted_as_they_were_made():
+    table = make_table().assign(site=np.arange(240) % 5)
+    run, page = page_of(table, target="y", group="site", models="linear", n_trials=1, cv=10)
+    folds = run.summary["evaluation"]["folds"]
+    assert folds < 10
+    assert f"in {folds}-fold cross-validation" in page.text("methods-text")
+
+
 def test_a_format_1_run_claims_nothing_that_came_later(tmp_path):
     folder = shutil.copytree(ROOT / "tests/fixtures/format-1/run", tmp_path / "run")
     write_report(folder)

@@ -108,8 +108,7 @@ def test_a_fresh_process_writes_the_same_bytes_quietly(awkward_run, files, tmp_p
         (folder / name).write_bytes(content)
     script = """if True:
         import sys
-        from distopt.results.privacy import private_features
-from distopt.results.report import write_report
+        from distopt.results.report import write_report
         assert "matplotlib" not in sys.modules
         write_report(sys.argv[1])
         assert "matplotlib.pyplot" not in sys.modules
