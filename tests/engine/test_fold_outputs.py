@@ -5,7 +5,7 @@ import pytest
 
 from distopt import MVO, Real
 from distopt.engine.pools.local_pool import LocalPool
-from distopt.engine.schedule import search_run
+from distopt.engine.schedule import outputs, search_run
 from distopt.engine.schedule.job import SearchSpec
 from distopt.engine.search.plan import Plan
 from distopt.fold_output import FoldOutput
@@ -74,7 +74,7 @@ def test_a_worker_holds_only_the_best_and_a_generation():
 
 @pytest.mark.parametrize("room", [0, 2])
 def test_fewer_are_kept_when_they_are_large(room, monkeypatch):
-    monkeypatch.setattr(search_run, "OUTPUT_BYTES", room * TRIAL_BYTES + 100)
+    monkeypatch.setattr(outputs, "OUTPUT_BYTES", room * TRIAL_BYTES + 100)
     found = search(LocalPool(), keep=5)
     assert found.outputs.keys() == every_fold(best_numbers(found, room))
 

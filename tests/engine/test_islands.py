@@ -12,7 +12,7 @@ import distopt
 from distopt import Real
 from distopt.engine.pools.ray_pool import RayPool
 from distopt.engine.pools.worker import Propose
-from distopt.engine.schedule.homes import spread_islands
+from distopt.engine.schedule.assignment import spread_islands
 from distopt.optimizers import roulette
 
 POPULATION, ISLANDS, GENERATIONS = 12, 3, 8

@@ -14,7 +14,7 @@ RAY_SECONDS = 5.0
 """About what starting Ray, loading the actors and filling their caches costs."""
 LONG_SECONDS = 300.0
 """Beside this that cost is small, and an actor can run out of memory without ending the run."""
-FORESIGHT = 3
+ESTIMATE_CAP = 3
 """Filling caches inflates early estimates, so they count only up to this times the time spent."""
 WINDOW_SECONDS = 1.0
 """How long the work is watched before each decision."""
@@ -59,10 +59,10 @@ class GrowingPool(Pool):
         return actors
 
     def load(self, worker: int, job: int, payload: Payload) -> None:
-        self._home_of(worker).load(worker, job, payload)
+        self._pool_of(worker).load(worker, job, payload)
 
     def send(self, worker: int, job: int, tasks: Sequence[Task]) -> None:
-        self._home_of(worker).send(worker, job, tasks)
+        self._pool_of(worker).send(worker, job, tasks)
 
     def wait(self, seconds: float) -> list[Reply]:
         replies, self._replies = self._replies, []
@@ -92,7 +92,7 @@ class GrowingPool(Pool):
 
         if self._address and (session.callers or self._address != session.address):
             check_is_joined(self._address)
-        self._say(self._whereabouts(session))
+        self._say(self._announcement(session))
         return RayPool(self._actors, self._say)
 
     def _close_ray(self) -> None:
@@ -124,7 +124,7 @@ class GrowingPool(Pool):
     def _pools(self) -> list[Pool]:
         return [pool for pool in (self._local, self._ray)[:: -1 if self._moving else 1] if pool]
 
-    def _home_of(self, worker: int) -> Pool:
+    def _pool_of(self, worker: int) -> Pool:
         pool = self._ray if worker > 0 else self._local
         assert pool
         return pool
@@ -139,14 +139,14 @@ class GrowingPool(Pool):
             return False
         self._window = now
         left, cores = demand.seconds / threads, max(1.0, min(cpu / elapsed, threads))
-        believed = min(left, FORESIGHT * (now[0] - self._began))
-        saved = believed * (1 - cores / (self._actors or 2 * threads))
+        capped = min(left, ESTIMATE_CAP * (now[0] - self._began))
+        saved = capped * (1 - cores / (self._actors or 2 * threads))
         pays = left > LONG_SECONDS or saved > RAY_SECONDS
         # One slow spell, such as loading the kernels, is not enough to go by.
         confirmed, self._paid_before = pays and self._paid_before, pays
         return confirmed
 
-    def _whereabouts(self, session: RaySession) -> str:
+    def _announcement(self, session: RaySession) -> str:
         names = {None: "Ray actors", 1: "1 Ray actor"}
         actors = names.get(self._actors, f"{self._actors} Ray actors")
         if session.callers:

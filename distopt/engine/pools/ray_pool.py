@@ -39,7 +39,7 @@ class Actor(Worker):
 
 
 @dataclass
-class _Seat:
+class _ActorState:
     handle: Any
     started: bool = False
     idle_since: float = math.inf
@@ -60,7 +60,7 @@ class RayPool(Pool):
         # No restarts: Ray would answer the next call from a blank actor without telling us.
         self._actor_class = ray.remote(num_cpus=1, max_restarts=0, enable_task_events=False)(Actor)
         self._numbers = itertools.count(1)
-        self._seats: dict[int, _Seat] = {}
+        self._actors: dict[int, _ActorState] = {}
         self._calls: dict[ray.ObjectRef, int] = {}
         self._payloads: dict[int, ray.ObjectRef] = {}
         self._replies: list[Reply] = []
@@ -69,18 +69,18 @@ class RayPool(Pool):
 
     @property
     def n_started(self) -> int:
-        return sum(seat.started for seat in self._seats.values())
+        return sum(actor.started for actor in self._actors.values())
 
     def idle(self, demand: Demand) -> list[int]:
         # Asking for twice what runs lets a cluster double at each step without flooding it.
         wanted = min(demand.workers, self._limit or max(4, 2 * self.n_started))
-        for _ in range(wanted - len(self._seats)):
+        for _ in range(wanted - len(self._actors)):
             worker = next(self._numbers)
-            self._seats[worker] = _Seat(self._actor_class.remote())
-            self._call(worker, self._seats[worker].handle.start.remote())
+            self._actors[worker] = _ActorState(self._actor_class.remote())
+            self._call(worker, self._actors[worker].handle.start.remote())
         self._give_back(wanted)
         self._explain_waiting()
-        return [worker for worker, seat in self._seats.items() if seat.idle_since < math.inf]
+        return [worker for worker, actor in self._actors.items() if actor.idle_since < math.inf]
 
     def load(self, worker: int, job: int, payload: Payload) -> None:
         try:
@@ -89,79 +89,79 @@ class RayPool(Pool):
         except Exception as error:
             self._replies.append(Reply(worker, Raised(error)))
             return
-        self._seats[worker].jobs.add(job)
-        self._call(worker, self._seats[worker].handle.load.remote(job, self._payloads[job]))
+        self._actors[worker].jobs.add(job)
+        self._call(worker, self._actors[worker].handle.load.remote(job, self._payloads[job]))
 
     def send(self, worker: int, job: int, tasks: Sequence[Task]) -> None:
         message = _pickled((job, tasks), tasks)
-        self._call(worker, self._seats[worker].handle.run_pickled.remote(message))
+        self._call(worker, self._actors[worker].handle.run_pickled.remote(message))
         if isinstance(task := tasks[0], Score) and task.timeout:
-            seat = self._seats[worker]
-            seat.overdue_at = time.monotonic() + task.timeout
+            actor = self._actors[worker]
+            actor.overdue_at = time.monotonic() + task.timeout
             # Only the actor knows how long it has compiled for, so then it ends itself.
-            seat.kill_at = math.inf if task.compiles else seat.overdue_at
+            actor.kill_at = math.inf if task.compiles else actor.overdue_at
 
     def wait(self, seconds: float) -> list[Reply]:
-        next_kill = min((seat.kill_at for seat in self._seats.values()), default=math.inf)
+        next_kill = min((actor.kill_at for actor in self._actors.values()), default=math.inf)
         seconds = 0 if self._replies else max(0, min(seconds, next_kill - time.monotonic()))
         ready = ray.wait(list(self._calls), timeout=seconds)[0]
         if ready and len(self._calls) > 1:
             ready = ray.wait(list(self._calls), num_returns=len(self._calls), timeout=0)[0]
         for call in ready:
             self._collect(call)
-        for worker, seat in list(self._seats.items()):
-            if time.monotonic() >= seat.kill_at:
+        for worker, actor in list(self._actors.items()):
+            if time.monotonic() >= actor.kill_at:
                 self._remove(worker, TIMED_OUT)
         replies, self._replies = self._replies, []
         return replies
 
     def release(self, job: int) -> None:
         self._payloads.pop(job, None)
-        for seat in self._seats.values():
-            if job in seat.jobs:
-                seat.jobs.remove(job)
-                seat.handle.release.remote(job)
+        for actor in self._actors.values():
+            if job in actor.jobs:
+                actor.jobs.remove(job)
+                actor.handle.release.remote(job)
 
     def close(self) -> None:
-        for worker in list(self._seats):
+        for worker in list(self._actors):
             self._remove(worker, Lost("the run is over"))
         self._payloads.clear()
 
     def _remove(self, worker: int, loss: Lost) -> None:
-        ray.kill(self._seats.pop(worker).handle)
+        ray.kill(self._actors.pop(worker).handle)
         self._calls = {call: owner for call, owner in self._calls.items() if owner != worker}
         self._replies.append(Reply(worker, loss))
 
     def _call(self, worker: int, call: ray.ObjectRef) -> None:
         self._calls[call] = worker
-        self._seats[worker].idle_since = math.inf
+        self._actors[worker].idle_since = math.inf
 
     def _collect(self, call: ray.ObjectRef) -> None:
         worker = self._calls.pop(call)
-        seat = self._seats[worker]
-        seat.idle_since = time.monotonic()
+        actor = self._actors[worker]
+        actor.idle_since = time.monotonic()
         try:
             answer = ray.get(call)
             results = pickle.loads(answer) if answer else []
         except ray.exceptions.RayError as error:
-            if isinstance(error, ray.exceptions.RayTaskError) and seat.started:
+            if isinstance(error, ray.exceptions.RayTaskError) and actor.started:
                 results = Raised(Exception(last_line(error)))
             else:
                 self._lose(worker, error)
                 return
-        seat.overdue_at = seat.kill_at = math.inf
-        if seat.started:
+        actor.overdue_at = actor.kill_at = math.inf
+        if actor.started:
             self._replies.append(Reply(worker, results))
         else:
-            seat.started, self._failed_starts = True, 0
+            actor.started, self._failed_starts = True, 0
 
     def _lose(self, worker: int, error: Exception) -> None:
-        started = self._seats[worker].started
+        started = self._actors[worker].started
         self._failed_starts += not started
-        if self._failed_starts >= FAILED_STARTS_ALLOWED + len(self._seats):
+        if self._failed_starts >= FAILED_STARTS_ALLOWED + len(self._actors):
             raise DistoptError(f"Ray cannot start distopt's workers: {last_line(error)}") from error
         out_of_memory = isinstance(error, ray.exceptions.OutOfMemoryError)
-        if time.monotonic() >= self._seats[worker].overdue_at and not out_of_memory:
+        if time.monotonic() >= self._actors[worker].overdue_at and not out_of_memory:
             self._remove(worker, TIMED_OUT)
             return
         cause = "out of memory" if out_of_memory else "the process or its node died"
@@ -171,11 +171,11 @@ class RayPool(Pool):
 
     def _give_back(self, wanted: int) -> None:
         now = time.monotonic()
-        if wanted >= len(self._seats):
+        if wanted >= len(self._actors):
             self._needed_all_at = now
-        for worker, seat in list(self._seats.items())[::-1]:
-            unused_since = seat.idle_since if seat.started else self._needed_all_at
-            if len(self._seats) > max(1, wanted) and now - unused_since > IDLE_SECONDS:
+        for worker, actor in list(self._actors.items())[::-1]:
+            unused_since = actor.idle_since if actor.started else self._needed_all_at
+            if len(self._actors) > max(1, wanted) and now - unused_since > IDLE_SECONDS:
                 self._remove(worker, Lost("given back"))
 
     def _explain_waiting(self) -> None:

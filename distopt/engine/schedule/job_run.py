@@ -1,26 +1,17 @@
-"""One job in progress: steps its generator, and gives its work to the best placed workers."""
+"""One job in progress: steps its generator, and turns its work into tasks and back."""
 
 import math
 import time
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from distopt.engine.pools.pool import Lost
 from distopt.engine.pools.worker import Collect, Payload, Propose, Raised, Score, Task
-from distopt.engine.schedule.homes import Homes, spread_islands
+from distopt.engine.schedule.assignment import Assignment, WorkerState
 from distopt.engine.schedule.job import Call, Job, Searches
-from distopt.engine.schedule.search_run import CRASHES_ALLOWED, SearchRun, Turn, Work
+from distopt.engine.schedule.search_run import SearchRun
+from distopt.engine.schedule.work import CRASHES_ALLOWED, Turn, Work
 from distopt.errors import DistoptError
-
-
-@dataclass
-class WorkerState:
-    """What one worker holds of a job."""
-
-    places: set[Hashable] = field(default_factory=set)
-    heard: dict[tuple[int, int], int] = field(default_factory=dict)
-    """For each (search, island), the last generation that its copy there was briefed for."""
 
 
 class JobRun:
@@ -28,12 +19,11 @@ class JobRun:
         self.number = number
         self.finished = False
         self.result: Any = None
-        self.worker_states: dict[int, WorkerState] = {}
+        self.assignment = Assignment([])
         self.payload = Payload((), None)
         self._job = job
         self._request = Searches(())
         self._runs: list[SearchRun] = []
-        self._homes: Homes = {}
         self._searching = False
         self._calls: list[Work] = []
         self._call_results: dict[Work, Any] = {}
@@ -41,6 +31,10 @@ class JobRun:
         self._failed_loads = 0
         self._deadline = math.inf
         self._step(lambda: next(job))
+
+    @property
+    def workers(self) -> dict[int, WorkerState]:
+        return self.assignment.workers
 
     @property
     def queued(self) -> list[Work]:
@@ -55,56 +49,15 @@ class JobRun:
     def workers_wanted(self) -> int:
         """How many more it could use: for its queued work, or to give each island its own."""
         islands = [run.search.plan.optimizer.islands for run in self._runs if not run.done]
-        return max(len(self.queued), max(islands, default=0) - len(self.worker_states))
-
-    def add_worker(self, worker: int) -> None:
-        self.worker_states[worker] = WorkerState()
-        self._spread_islands()
+        return max(len(self.queued), max(islands, default=0) - len(self.workers))
 
     def forget(self, worker: int) -> None:
-        if self.worker_states.pop(worker, None):
-            self._spread_islands()
-            for run in self._runs:
-                run.forget(worker)
+        self.assignment.remove(worker)
+        for run in self._runs:
+            run.forget(worker)
 
     def take(self, worker: int, seconds: float, steal: bool) -> list[Work]:
-        """About `seconds` of work for `worker`."""
-        taken: list[Work] = []
-        for queue, work in self._others_work() if steal else self._own_work(worker):
-            cost = work.seconds
-            if taken and (cost is None or cost > seconds):
-                break
-            queue.remove(work)
-            taken.append(work)
-            if isinstance(work.task, Score | Call):
-                self.worker_states[worker].places.add(work.place)
-            if cost is None:
-                break
-            seconds -= cost
-        return taken
-
-    def _own_work(self, worker: int) -> Iterator[tuple[list[Work], Work]]:
-        """Its islands' turns, then what it has caches for, or else what nobody has them for."""
-        queues, own = self._queues(), self.worker_states[worker].places
-        claimed = set().union(*(state.places for state in self.worker_states.values()))
-        yield from [(q, work) for q in queues for work in q if self._owner(work) == worker]
-        for queue in queues:
-            free = [work for work in queue if isinstance(work.task, Score | Call)]
-            cached = [work for work in free if work.place in own]
-            for work in cached or [work for work in free if work.place not in claimed]:
-                yield queue, work
-
-    def _others_work(self) -> Iterator[tuple[list[Work], Work]]:
-        """From the far end, so that two workers meet in the middle and few caches are built twice.
-
-        An island whose worker is busy stays there: a copy catches up and takes this one turn.
-        """
-        for queue in reversed(self._queues()):
-            yield from [(queue, work) for work in reversed(queue) if work.worker is None]
-
-    def _owner(self, work: Work) -> int | None:
-        task = work.task
-        return self._homes[task.search, task.island] if isinstance(task, Turn) else work.worker
+        return self.assignment.take(self._queues(), worker, seconds, steal)
 
     def task_for(self, worker: int, work: Work) -> Task:
         if isinstance(work.task, Score):
@@ -112,7 +65,7 @@ class JobRun:
         if not isinstance(work.task, Turn):
             return work.task
         search, generation, island = work.task
-        heard = self.worker_states[worker].heard
+        heard = self.workers[worker].heard
         briefing = self._runs[search].coordinator.brief(
             generation, island, heard.get((search, island), 0)
         )
@@ -127,7 +80,7 @@ class JobRun:
         elif isinstance(work.task, Score):
             self._runs[work.task.search].scored(result)
         elif isinstance(work.task, Collect):
-            self._runs[work.task.search].collected(worker, result)
+            self._runs[work.task.search].outputs.receive(worker, result)
         else:
             self._call_results[work] = result
             self._unanswered -= 1
@@ -174,10 +127,6 @@ class JobRun:
         finally:
             self._job.close()
 
-    def _spread_islands(self) -> None:
-        islands = [run.search.plan.optimizer.islands for run in self._runs]
-        self._homes = spread_islands(islands, self.worker_states, self._homes)
-
     def _advance_searches(self) -> None:
         if time.monotonic() > self._deadline:
             for run in self._runs:
@@ -210,6 +159,7 @@ class JobRun:
             self._request, self._searching = request, True
             self.payload = Payload(request.searches, request.context)
             self._runs = [SearchRun(request, index) for index in range(len(request.searches))]
+            self.assignment = Assignment([each.plan.optimizer.islands for each in request.searches])
             self._deadline = time.monotonic() + (request.time_budget or math.inf)
         else:
             self._calls = [Work(call, call.near) for call in request]

@@ -10,7 +10,7 @@ from distopt.engine.pools.pool import Demand, Lost, Pool, Reply
 from distopt.engine.pools.worker import Raised
 from distopt.engine.schedule.job import Job
 from distopt.engine.schedule.job_run import JobRun
-from distopt.engine.schedule.search_run import Work
+from distopt.engine.schedule.work import Work
 from distopt.errors import DistoptError
 
 POLL_SECONDS = 0.1
@@ -84,7 +84,7 @@ class _Scheduler:
         for worker in idle:
             # A table of its own is better for a worker than a share in another's.
             room = len(self._open) < len(self._pending) + len(idle) + 1
-            if job := self._unheld() or (room and self._open_next()):
+            if job := self._without_workers() or (room and self._open_next()):
                 self._load(worker, job)
             elif not self._give_work(worker, seconds, steal=True):
                 self._join_busiest(worker)
@@ -98,30 +98,26 @@ class _Scheduler:
 
     def _give_work(self, worker: int, seconds: float, steal: bool) -> bool:
         for job in self._open:
-            if worker in job.worker_states and (works := job.take(worker, seconds, steal)):
+            if worker in job.workers and (works := job.take(worker, seconds, steal)):
                 self._pending[worker] = _PendingCall(job, works)
                 self._pool.send(worker, job.number, [job.task_for(worker, work) for work in works])
                 return True
         return False
 
-    def _unheld(self) -> JobRun | None:
-        return next((job for job in self._open if not job.worker_states), None)
+    def _without_workers(self) -> JobRun | None:
+        return next((job for job in self._open if not job.workers), None)
 
     def _join_busiest(self, worker: int) -> None:
         def unserved(job: JobRun) -> int:
             loading = sum(call.job is job and not call.works for call in self._pending.values())
             return job.workers_wanted - loading
 
-        wanting = [
-            job for job in self._open if worker not in job.worker_states and unserved(job) > 0
-        ]
+        wanting = [job for job in self._open if worker not in job.workers and unserved(job) > 0]
         if wanting:
-            self._load(
-                worker, max(wanting, key=lambda job: job.seconds_left / len(job.worker_states))
-            )
+            self._load(worker, max(wanting, key=lambda job: job.seconds_left / len(job.workers)))
 
     def _load(self, worker: int, job: JobRun) -> None:
-        job.add_worker(worker)
+        job.assignment.add(worker)
         self._pending[worker] = _PendingCall(job, ())
         self._pool.load(worker, job.number, job.payload)
 

@@ -1,14 +1,15 @@
 """One search in progress: turns its coordinator's needs into work, and results into trials."""
 
 from collections import deque
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
 from distopt.arrays import Floats
 from distopt.engine.pools.pool import Lost
-from distopt.engine.pools.worker import Collect, FoldResult, Outputs, Score
-from distopt.engine.schedule.job import Call, Searches
+from distopt.engine.pools.worker import FoldResult, Score
+from distopt.engine.schedule.job import Searches
+from distopt.engine.schedule.outputs import OutputCollector
+from distopt.engine.schedule.work import CRASHES_ALLOWED, Turn, Work
 from distopt.engine.search import pruning
 from distopt.engine.search.coordinator import Coordinator, Proposal
 from distopt.engine.search.island import IslandMoves
@@ -18,39 +19,6 @@ from distopt.values import own_copy
 
 SPLIT_SECONDS = 0.05
 """Work that takes longer than this is cut up, so that other workers can share it."""
-PROPOSAL_SECONDS = 0.001
-CRASHES_ALLOWED = 3
-OUTPUT_BYTES = 512 * 2**20
-"""For the fold outputs of all the searches of a job. Past it they keep fewer trials'."""
-
-
-class Turn(NamedTuple):
-    """An island's turn to move. Its briefing waits until the worker is known."""
-
-    search: int
-    generation: int
-    island: int
-
-
-@dataclass(eq=False)
-class Work:
-    task: Turn | Score | Collect | Call
-    place: Hashable = None
-    """Work with one place shares cached values, so it is best done by one worker."""
-    search: "SearchRun | None" = None
-    """Whose costs it has. Without one the work runs alone."""
-    crashes: int = 0
-    worker: int | None = None
-    """The only one that can do it."""
-
-    @property
-    def seconds(self) -> float | None:
-        """By the latest measure; None while there is none, or if the work must run alone."""
-        if isinstance(self.task, Turn | Collect):
-            return PROPOSAL_SECONDS
-        if self.search and self.search.fold_seconds and isinstance(self.task, Score):
-            return self.search.fold_seconds * len(self.task.candidates) * len(self.task.folds)
-        return None
 
 
 @dataclass
@@ -75,15 +43,15 @@ class SearchRun:
         self._recent_seconds: deque[float] = deque(maxlen=64)
         self.fold_seconds: float | None = None
         self._stopped = False
-        self._holders: set[int] = set()
-        """The workers that hold outputs of this search."""
-        self._trial_bytes = 1
+        self.outputs = OutputCollector(
+            self.coordinator, self.search.keep_outputs, len(request.searches)
+        )
         self._collecting = False
         self._advance()
 
     @property
     def done(self) -> bool:
-        return self._ended and not self._holders
+        return self._ended and not self.outputs.holders
 
     @property
     def _ended(self) -> bool:
@@ -101,19 +69,10 @@ class SearchRun:
             self._queue_collections()
 
     def score_task(self, worker: int, task: Score) -> Score:
-        """Adds which outputs are worth holding, as of now."""
-        if not (count := self._outputs_kept()):
-            return task
-        self._holders.add(worker)
-        best = (trial.number for trial in self.coordinator.best_trials(count))
-        return replace(task, contenders={*best, *self._unfinished})
-
-    def collected(self, worker: int, outputs: Outputs) -> None:
-        self.coordinator.outputs |= outputs
-        self._holders.discard(worker)
+        return self.outputs.with_contenders(worker, task, self._unfinished)
 
     def forget(self, worker: int) -> None:
-        self._holders.discard(worker)
+        self.outputs.holders.discard(worker)
         self.queue[:] = [work for work in self.queue if work.worker != worker]
 
     def moved(self, turn: Turn, moves: IslandMoves) -> None:
@@ -123,7 +82,7 @@ class SearchRun:
     def scored(self, results: Iterable[FoldResult]) -> None:
         touched = {}
         for number, fold, scores, seconds, output_bytes in results:
-            self._trial_bytes = max(self._trial_bytes, output_bytes * self.search.objective.n_folds)
+            self.outputs.measure(output_bytes * self.search.objective.n_folds)
             self._recent_seconds.append(seconds)
             if unfinished := self._unfinished.get(number):
                 unfinished.folds[fold] = scores
@@ -156,16 +115,10 @@ class SearchRun:
             self._unfinished[number] for number in task.candidates if number in self._unfinished
         ]
 
-    def _outputs_kept(self) -> int:
-        room = OUTPUT_BYTES // len(self._request.searches)
-        return min(self.search.keep_outputs, room // self._trial_bytes)
-
     def _queue_collections(self) -> None:
         """Replaces whatever is left to do."""
         self._collecting = True
-        best = {trial.number for trial in self.coordinator.best_trials(self._outputs_kept())}
-        task = Collect(self._index, best)
-        self.queue[:] = [Work(task, worker=worker) for worker in self._holders]
+        self.queue[:] = self.outputs.collections(self._index)
 
     def _advance(self) -> None:
         """Queues the islands that may move, replaying instead whatever the journal holds."""
@@ -222,7 +175,7 @@ class SearchRun:
             Work(
                 Score(self._index, group, some_folds, rival, (), timeout, self.search.compiles),
                 self._index if len(fold_groups) == 1 else (self._index, some_folds[0]),
-                None if timeout else self,
+                None if timeout else lambda: self.fold_seconds,
             )
             for some_folds in fold_groups
             for group in groups

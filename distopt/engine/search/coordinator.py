@@ -150,7 +150,7 @@ class Coordinator:
     def _settle(self, moves: IslandMoves) -> Proposal:
         generation, island = divmod(len(self._proposals), len(self._members))
         snapshot = self._snapshot_for(generation)
-        room = 0 if self._stalled(snapshot) else self.plan.n_trials - len(self._trials)
+        room = 0 if self._out_of_patience(snapshot) else self.plan.n_trials - len(self._trials)
         options = moves.options[:room]
         rng = functools.cache(lambda: self.plan.rng(Purpose.REPLACE, generation, island))
 
@@ -185,7 +185,7 @@ class Coordinator:
                 return codes
         return None
 
-    def _stalled(self, snapshot: Snapshot) -> bool:
+    def _out_of_patience(self, snapshot: Snapshot) -> bool:
         patience, best = self.plan.patience, snapshot.best_trial
         if patience is None or best is None or len(self._trials) < self._recorded:
             return False

@@ -9,7 +9,7 @@ def projected_loss(losses: Sequence[float], rival: Sequence[float]) -> float | N
     """The loss that a clearly losing candidate is heading for; None while it has a chance.
 
     `losses` are its first folds and `rival` all folds of the best trial that its island had been
-    told of, so the verdict does not depend on timing. It must trail on every fold so far, by more
+    told of, so the decision does not depend on timing. It must trail on every fold so far, by more
     than twice the gap's standard error and more than the standard error of the rival's own loss.
     """
     if not 2 <= len(losses) < len(rival):
