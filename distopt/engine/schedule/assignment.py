@@ -70,13 +70,14 @@ class Assignment:
         return self._homes[task.search, task.island] if isinstance(task, Turn) else work.worker
 
 
-def _others_work(queues: Queues) -> Iterator[tuple[list[Work], Work]]:
-    """From the far end, so that two workers meet in the middle and few caches are built twice.
+def _others_work(queues: Queues) -> list[tuple[list[Work], Work]]:
+    """For a worker that would otherwise be idle.
 
-    An island whose worker is busy stays there: a copy catches up and takes this one turn.
+    Turns come first, since they cost no cache: a copy of the island catches up and stands in for
+    this one turn. The rest is taken from the far end, so that two workers meet in the middle.
     """
-    for queue in reversed(queues):
-        yield from [(queue, work) for work in reversed(queue) if work.worker is None]
+    waiting = [(queue, work) for queue in queues for work in queue if work.worker is None]
+    return [each for each in waiting if isinstance(each[1].task, Turn)] or waiting[::-1]
 
 
 def spread_islands(islands: Sequence[int], workers: Collection[int], before: Homes) -> Homes:
