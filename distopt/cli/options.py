@@ -18,7 +18,9 @@ def add_tuning_options(parser: argparse.ArgumentParser) -> None:
     columns.add_argument("--features", **names("COLS"), help="use only these inputs")
     columns.add_argument("--drop", **names("COLS"), help="leave these out")
     columns.add_argument(
-        "--keep", **names("COLS"), help="use these as they are, whatever they look like"
+        "--keep",
+        **names("COLS"),
+        help="use these as they are: a counter, an identifier, a far value or a copy of the target",
     )
     columns.add_argument(
         "--categories", **names("COLS"), help="take these as text, even if numeric"
@@ -119,7 +121,9 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
     reading = parser.add_argument_group("reading files")
     reading.add_argument("--sheet", help="of a workbook")
     reading.add_argument(
-        "--missing", **names("MARKS"), help="more marks for an empty cell, such as -200 or COL=-200"
+        "--missing",
+        **names("MARKS"),
+        help="more marks for an empty cell, such as MM, or COL=MARK for one column",
     )
     reading.add_argument("--decimal", choices=[".", ","], metavar="MARK", help="a point or a comma")
     reading.add_argument("--encoding", metavar="NAME", help="such as cp1252")
@@ -148,9 +152,6 @@ def jobs(text: str) -> int | str:
 
 def names(metavar: str) -> dict[str, Any]:
     return {"metavar": metavar, "action": "extend", "type": _split}
-
-
-_names = names  # until predict.py has moved
 
 
 def _split(text: str) -> list[str]:
