@@ -7,44 +7,54 @@ import os
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-RESULTS = ROOT / "benchmarks/results/speed.json"
-SECTIONS = [
-    "matrix",
-    "real_peers",
-    "quality",
-    "placement",
-    "interfaces",
-    "overhead",
-    "batches",
-    "utilisation",
-]
+SECTIONS = {
+    "regression": [
+        "matrix",
+        "real_peers",
+        "quality",
+        "placement",
+        "interfaces",
+        "overhead",
+        "batches",
+        "utilisation",
+    ],
+    "classification": ["matrix", "real_peers", "quality"],
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
-    parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"of {', '.join(SECTIONS)}")
+    known = ", ".join(SECTIONS["regression"])
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"of {known}")
+    parser.add_argument("--task", choices=SECTIONS, default="regression")
     parser.add_argument(
         "--only", nargs="*", help="measure only the cases whose names hold one of these"
     )
     arguments = parser.parse_args()
+    if unknown := set(arguments.sections) - set(SECTIONS[arguments.task]):
+        parser.error(f"{arguments.task} has no section {', '.join(sorted(unknown))}")
     # Two threads in each of two processes would slow the peers down.
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
     from benchmarks.pages import rewrite
 
-    for name in arguments.sections or SECTIONS:
+    classes = arguments.task == "classification"
+    suffix = "-classification" * classes
+    path = ROOT / f"benchmarks/results/speed{suffix}.json"
+    for name in arguments.sections or SECTIONS[arguments.task]:
         section = importlib.import_module(f"benchmarks.speed.{name}")
-        stored = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
+        cases = section.CLASSIFICATION_CASES if classes else section.CASES
+        stored = json.loads(path.read_text()) if path.exists() else {}
         results = stored.setdefault(name, {})
-        for case in section.CASES:
+        for case in cases:
             if arguments.only is None or any(part in case for part in arguments.only):
                 results[case] = section.measure(case)
-                RESULTS.write_text(json.dumps(stored, indent=1) + "\n")
-        results = {case: results[case] for case in section.CASES if case in results}
-        print(text := section.render(results), flush=True)
-        rewrite(ROOT / "docs/benchmarks.md", name, text)
-        if name == "matrix":
-            section.chart(results).savefig(ROOT / "docs/images/speed.png", dpi=110)
+                path.write_text(json.dumps(stored, indent=1) + "\n")
+        if results := {case: results[case] for case in cases if case in results}:
+            print(text := section.render(results), flush=True)
+            rewrite(ROOT / "docs/benchmarks.md", name + suffix, text)
+            if name == "matrix" and not classes:
+                section.chart(results).savefig(ROOT / "docs/images/speed.png", dpi=110)
 
 
 if __name__ == "__main__":

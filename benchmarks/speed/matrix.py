@@ -7,17 +7,18 @@ from matplotlib.figure import Figure
 import distopt
 from benchmarks.pages import markdown_table
 from benchmarks.speed import peers
-from benchmarks.speed.process import FIVE, scratch, timed
+from benchmarks.speed.process import only, scratch, timed
 from benchmarks.speed.tables import TABLES, as_file
-from distopt.models.catalogue import FAST_FAMILIES
 
-CASES = list(TABLES)
+CASES = [name for name in TABLES if TABLES[name].task == "regression"]
+CLASSIFICATION_CASES = [name for name in TABLES if name not in CASES]
 
 
 def measure(name: str) -> dict:
-    path = as_file(name)
+    path, table = as_file(name), TABLES[name]
+    options = [*only(table.families), *(["--trials", table.trials] if table.trials else [])]
     with scratch() as out:
-        ours = timed("tune", path, *FIVE, "--trials", TABLES[name].trials, "--out", out)
+        ours = timed("tune", path, *options, "--out", out)
         run = distopt.load(out)
     rows = run.summary["rows"]
     sample = 12 if rows < 10_000 else 6 if rows < 100_000 else 3
@@ -41,6 +42,7 @@ def speedup(result: dict) -> float:
 
 def render(results: dict[str, dict]) -> str:
     whole, by_family = [], []
+    families = TABLES[next(iter(results))].families
     for name, each in results.items():
         peer = fastest_peer(each)
         whole.append(
@@ -55,7 +57,7 @@ def render(results: dict[str, dict]) -> str:
             ]
         )
         same = each["peer"]["adaptive"]
-        ratios = (peers.CORES * same[family] / each["scoring"][family] for family in FAST_FAMILIES)
+        ratios = (peers.CORES * same[family] / each["scoring"][family] for family in families)
         by_family.append([name, *(f"{ratio:,.0f}" for ratio in ratios)])
     whole.append(
         [
@@ -77,7 +79,7 @@ def render(results: dict[str, dict]) -> str:
         markdown_table(header, whole)
         + "\nBy family, how many times less worker time the same candidates take in those runs, "
         "with cache building, loading the kernels and waits for the GIL included:\n\n"
-        + markdown_table(["Table", *FAST_FAMILIES], by_family)
+        + markdown_table(["Table", *families], by_family)
     )
 
 

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +15,14 @@ import psutil
 from distopt.models.catalogue import FAST_FAMILIES
 
 WATCH_SECONDS = 0.5
-FIVE = ["--models", ",".join(FAST_FAMILIES), "--test-size", "0.2", "--no-report"]
+
+
+def only(families: Sequence[str]) -> list[str]:
+    """The options that search these families once, and write no report."""
+    return ["--models", ",".join(families), "--test-size", "0.2", "--no-report"]
+
+
+FIVE = only(FAST_FAMILIES)
 
 
 class Measured(NamedTuple):

@@ -1,4 +1,4 @@
-"""The four peers, really run on concrete, as a check on the matrix's estimate."""
+"""The peers, really run on one table, as a check on the matrix's estimate."""
 
 import time
 
@@ -10,16 +10,18 @@ from benchmarks.pages import markdown_table
 from benchmarks.regret.tuners import PEERS
 from benchmarks.speed import ray_tune
 from benchmarks.speed.peers import CORES, FOLDS, AsEstimator, Problem
-from benchmarks.speed.tables import as_file
+from benchmarks.speed.tables import TABLES, as_file
 from distopt.engine.pools.ray_cluster import local_cluster
-from distopt.models.catalogue import FAST_FAMILIES
 
 TRIALS, BUDGET = 20, 200
 CASES = ["Optuna TPE", "mealpy MVO", "RandomizedSearchCV", "Ray Tune"]
+CLASSIFICATION_CASES = ["Optuna TPE on biopsy"]
 
 
-def measure(peer: str) -> dict:
-    problems = [Problem(as_file("concrete"), family) for family in FAST_FAMILIES]
+def measure(case: str) -> dict:
+    peer, _, table = case.partition(" on ")
+    table = table or "concrete"
+    problems = [Problem(as_file(table), family) for family in TABLES[table].families]
     if peer == "RandomizedSearchCV":
         seconds = sum(map(_randomized_search, problems))
     elif peer == "Ray Tune":
