@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 import pyarrow as pa
@@ -55,8 +56,7 @@ def assemble(
 ) -> Table:
     """A table of these columns. `ragged` has, by line, the rows that were cut or padded to fit."""
     table = replace(layout.table, columns=columns, lines=lines)
-    filled = [has_content(column) for column in columns]
-    counts = np.stack(filled).sum(axis=0, dtype=np.int16)
+    counts: Ints = reduce(np.add, map(has_content, columns), np.zeros(len(lines), np.int16))
     counts[(counts == 0) & np.isin(lines, list(ragged))] = 1
     headings, remarks = np.zeros((2, len(table)), dtype=bool)
     found = _find_non_data(layout, table.keep(counts > 0), counts[counts > 0], ragged)
@@ -87,8 +87,7 @@ def has_content(column: pa.ChunkedArray) -> Bools:
     if pa.types.is_string(column.type):
         lengths: np.ndarray = pc.binary_length(pc.utf8_trim_whitespace(column)).to_numpy()
         return lengths > 0
-    valid: Bools = column.is_valid().to_numpy()
-    return valid
+    return column.is_valid().to_numpy() if column.null_count else np.ones(len(column), dtype=bool)
 
 
 def _holds_quantity(column: pa.ChunkedArray) -> Bools:

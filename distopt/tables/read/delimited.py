@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
+from functools import reduce
 from statistics import mode
 
 import numpy as np
@@ -25,7 +26,7 @@ from distopt.tables.read.table import Table, folded
 
 _SAMPLE_CHARACTERS = 2_000_000
 _SNIFFED_LINES = 20
-_BLOCK_BYTES = 4 << 20
+_BLOCK_BYTES = 1 << 20
 _GARBLED = re.compile(r"[^\0-\x7f\xa0\u2013\u2014]{4}")  # no Western word has such a run
 _QUOTED_OR_NUL = re.compile('"[^"]*"?|\0')
 _ALIGNED_NUMBERS = r"\d  +[-+.\d]"
@@ -41,9 +42,11 @@ _SHORT_NUMBER = re.compile(r"[+-]?\d{0,15}([.,]\d*)?([eE][+-]?\d+)?")
 
 def decoded(request: ReadRequest, data: bytes) -> tuple[bytes, list[str]]:
     """The text as UTF-8, and a note if its encoding was assumed."""
+    given, trained = request.options.encoding, request.trained.encoding
+    if data.isascii() and not given and b"\0" not in data[:4]:
+        return data, []  # is UTF-8 already, and decoding would copy it
     from bs4 import UnicodeDammit
 
-    given, trained = request.options.encoding, request.trained.encoding
     order = [name for name in (given, "utf-8", trained, "cp1252", "latin-1") if name]
     found = UnicodeDammit(data, user_encodings=order)  # a byte-order mark comes before these
     text, encoding = found.unicode_markup or "", str(found.original_encoding)
@@ -74,13 +77,13 @@ def read_delimited(request: ReadRequest, data: bytes) -> Table:
     layout = find_layout(request, Reading("text", encoding, delimiter), sample)
     tail = data[-1000:]
     size = len(data) - len(tail) + len(tail.rstrip(b"\r\n"))
-    line_count = 1 + (data.count(b"\n", 0, size) or data.count(b"\r", 0, size))
+    text = memoryview(data)[:size]
+    line_count = 1 + (_count_newlines(text) or data.count(b"\r", 0, size))
     lines = np.arange(layout.last_header_line, line_count) + 1
     limits.check_shape(request.source, len(lines), len(layout.table.names))
 
     # Arrow is far faster than `csv`, but cannot skip padding, or tell an empty line from ,,
     padded = delimiter == " " or (b'"' in data and f'{delimiter} "'.encode() in data)
-    text = memoryview(data)[:size]
     if not padded and not (request.every_row and re.search(rb"\n\r?\n|\r\r", text)):
         table = _read_regular(text, layout, lines)
         if table is not None:
@@ -88,6 +91,12 @@ def read_delimited(request: ReadRequest, data: bytes) -> Table:
     body = itertools.islice(_lines(data[:size]), layout.last_header_line, None)
     width, skipped = len(layout.table.names), layout.last_header_line
     return gather(layout, _rows(request.source, body, delimiter, width, skipped, strict=True))
+
+
+def _count_newlines(text: memoryview) -> int:
+    """Several times faster than bytes.count."""
+    blocks = (text[start : start + _BLOCK_BYTES] for start in range(0, len(text), _BLOCK_BYTES))
+    return sum(int(np.count_nonzero(np.frombuffer(block, np.uint8) == 10)) for block in blocks)
 
 
 def _lines(data: bytes) -> Iterable[str]:
@@ -219,7 +228,7 @@ def _read_regular(text: memoryview, layout: Layout, lines: Ints) -> Table | None
         with contextlib.suppress(pa.ArrowInvalid):
             columns = read(numeric)
             # Only as text can a blank row be told from a row of NA.
-            if layout.every_row or np.any([has_content(c) for c in columns], axis=0).all():
+            if layout.every_row or reduce(np.logical_or, map(has_content, columns)).all():
                 return replace(assemble(layout, columns, lines, {}), reread=reread)
     with contextlib.suppress(pa.ArrowInvalid):
         return assemble(layout, read(), lines, {})

@@ -175,8 +175,12 @@ def _block_start(rows: list[Row], pattern: RowPattern) -> int:
     if not pattern.numeric:  # nothing tells names from text, so they are in the first full row
         full = (len(row.filled) >= pattern.filled and not row.is_comment for row in rows)
         return next(itertools.compress(itertools.count(1), full), len(rows))
-    marks = "".join("x" if pattern.fits(row) else " " for row in rows)
-    return marks.find(max(marks.split(), key=len)[: limits.MIN_ROWS]) if "x" in marks else len(rows)
+    marks = ""
+    for row in rows:
+        marks += "x" if pattern.fits(row) else " "
+        if marks.endswith("x" * limits.MIN_ROWS):
+            break
+    return marks.find(max(marks.split(), key=len)) if "x" in marks else len(rows)
 
 
 def _named_header(request: ReadRequest, rows: list[Row], pattern: RowPattern) -> int | None:

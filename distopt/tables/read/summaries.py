@@ -10,6 +10,7 @@ from functools import cache
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from distopt.arrays import Bools, Floats, Ints
 from distopt.tables.columns.numbers import looks_numeric, numbers_or_nan
@@ -18,6 +19,7 @@ from distopt.tables.read.table import Cells, Table
 _LONGEST_BLOCK = 8  # as many rows as pandas' describe() gives
 _FEWEST_ROWS = 5
 _SAMPLE_ROWS = 1_000  # sums and means use every row, and the other statistics this many
+_END_ROWS = 40
 _MOST_COLUMNS = 24
 # The greatest chance of a coincidence that is accepted, for a row with a label and without.
 _LABELLED_CHANCE, _PLAIN_CHANCE = 3e-3, 1e-6
@@ -36,32 +38,36 @@ def find_summaries(table: Table) -> Bools:
 
 def _find(table: Table) -> Bools:
     found = np.zeros(len(table), dtype=bool)
-    named = zip(table.names, table.columns, strict=True)
-    numeric = [Cells(table, name, column) for name, column in named if _is_numeric(column)]
+    numeric = [place for place, column in enumerate(table.columns) if _is_numeric(column)]
     if len(table) <= _FEWEST_ROWS or not numeric:
         return found
-    rows = np.unique(
-        np.r_[:40, np.linspace(0, len(table) - 1, _SAMPLE_ROWS, dtype=int), -40:0] % len(table)
-    )
-    sample, unsampled = [], []
-    for cells in numeric[-_MOST_COLUMNS:]:
-        numbers = numbers_or_nan(cells)
-        sample.append(numbers[rows])
-        others = ~np.isnan(numbers)
-        others[rows] = False
-        unsampled.append((numbers.sum(where=others), np.count_nonzero(others)))
-    has_number = ~np.isnan(sample).all(axis=0)
-    rows, values = rows[has_number], np.transpose(sample)[has_number]
+    sampled = np.zeros(len(table), dtype=bool)
+    sampled[:_END_ROWS] = sampled[-_END_ROWS:] = sampled[:: 1 + len(table) // _SAMPLE_ROWS] = True
+    sample, numeric = table.keep(sampled), numeric[-_MOST_COLUMNS:]
+    values = np.transpose([numbers_or_nan(Cells(sample, "", sample.columns[i])) for i in numeric])
+    unsampled = np.zeros((2, len(numeric)))
+    if not sampled.all():
+        unsampled += np.transpose([_sum_and_count(table, table.columns[i]) for i in numeric])
+        unsampled -= np.nansum(values, axis=0), np.count_nonzero(values == values, axis=0)
+    rows = np.flatnonzero(~np.isnan(values).all(axis=1))
+    values, places = values[rows], np.flatnonzero(sampled)
 
-    subtotals = _subtotals(values)
-    found[rows[subtotals]] = True
+    found[places[rows[_subtotals(values)]]] = True
     for _ in ("last rows", "first rows"):
-        rows, values = rows[~found[rows]], values[~found[rows]]
-        is_labelled = _label_test(table, rows)
-        size = _block_size(values, np.transpose(unsampled), is_labelled)
-        found[rows[len(rows) - size :]] = True
+        left = ~found[places[rows]]
+        rows, values = rows[left], values[left]
+        size = _block_size(values, unsampled, _label_test(sample, rows))
+        found[places[rows[len(rows) - size :]]] = True
         rows, values = rows[::-1], values[::-1]
     return found
+
+
+def _sum_and_count(table: Table, column: pa.ChunkedArray) -> tuple[float, int]:
+    if pa.types.is_string(column.type):
+        column = pa.array(
+            numbers := numbers_or_nan(Cells(table, "", column)), mask=np.isnan(numbers)
+        )
+    return float(pc.sum(column, min_count=0).as_py()), len(column) - column.null_count
 
 
 def _is_numeric(column: pa.ChunkedArray) -> bool:
