@@ -120,7 +120,7 @@ EXTRA_ROW = {
     "dashes for units": 0,
     "blank rows": 7,
     "total under dates": 40,
-    "legend in a sheet": 40,
+    "legend in a sheet": [40, 41, 42],
 }
 
 
@@ -139,6 +139,7 @@ def test_a_resaved_table_loads_and_encodes_like_the_frame(frame, save, saving):
 
 SOLVER_HEADERS = {
     "% Nodes:   12\n% x     y     T (K) @ t=0": ["x", "y", "T (K) @ t=0"],
+    "% Nodes of 12\n% Unit is m\n% x y dT/dt": ["x", "y", "dT/dt"],
     "x y T (K)": ["x", "y", "T (K)"],
     '"report"\n"Time Step" "y etc.."\n("Time Step" "y" "T")': ["Time Step", "y", "T"],
     "# rig\n#  inlet T   y    heat out\n#  (C)   (l/min)   (W)": ["inlet T", "y", "heat out"],

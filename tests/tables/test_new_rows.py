@@ -108,6 +108,13 @@ def test_an_empty_line_is_a_row_only_in_a_single_column(save):
     )
 
 
+@pytest.mark.parametrize("row", [",,", "NA,NA,NA", "-,-,-", ",Average,", "1,Total,2"])
+@pytest.mark.parametrize("count", [1, 7])
+def test_rows_that_say_little_are_kept(save, row, count):
+    path = save("\n".join(["km,fuel,age", *[row] * count]))
+    assert len(load_dataset(CARS).schema.encode(path)[0]) == count
+
+
 def test_a_mistake_in_the_first_row_is_not_taken_for_units(save):
     with pytest.raises(InputError, match="'lots' is not a number"):
         load_dataset(CARS).schema.encode(save("km,fuel,age\nlots,газ,\n1,газ,2\n3,газ,4"))

@@ -13,7 +13,8 @@ from distopt.arrays import Bools, Ints
 from distopt.errors import InputError
 from distopt.tables import limits
 from distopt.tables.columns.numbers import matches
-from distopt.tables.read.layout import COMMENT, Layout, Row, is_quantity, pick
+from distopt.tables.read.layout import Layout
+from distopt.tables.read.rows import COMMENT, Row, RowPattern, is_quantity, pick
 from distopt.tables.read.summaries import find_summaries, without_summaries
 from distopt.tables.read.table import Table, folded
 from distopt.tables.wording import counted, quoted
@@ -115,16 +116,11 @@ def _odd_rows(layout: Layout, table: Table, counts: Ints, ragged: dict[int, Row]
             odd |= pc.equal(first, cells[0]).to_numpy() & bool(cells[0])
     odd |= np.isin(table.lines, list(ragged))
     odd[-_LEGEND_ROWS:] = True
-    values = zip(
-        *(c.filter(odd).cast(pa.string()).fill_null("").to_pylist() for c in table.columns),
-        strict=True,
-    )
-    return {
-        place: ragged.get(line, Row(line, list(cells))).trimmed()
-        for place, line, cells in zip(
-            np.flatnonzero(odd).tolist(), table.lines[odd].tolist(), values, strict=True
-        )
-    }
+    columns = (c.filter(odd).cast(pa.string()).fill_null("").to_pylist() for c in table.columns)
+    rows = map(Row, table.lines[odd].tolist(), map(list, zip(*columns, strict=True)))
+    whole = (ragged.get(row.line, row).trimmed() for row in rows)
+    places = np.flatnonzero(odd).tolist()
+    return {place: row for place, row in zip(places, whole, strict=True) if row.filled}
 
 
 def _find_non_data(
@@ -133,38 +129,22 @@ def _find_non_data(
     """The lines that are no rows of the table, and the rows that hold only a remark."""
     pattern, odd = layout.pattern, _odd_rows(layout, table, counts, ragged)
     headings, remarks = np.zeros((2, len(table)), dtype=bool)
-    header = [[folded(cell) for cell in cells if cell] for cells in table.reading.header_rows]
-    repeats = {i for i, row in odd.items() if list(map(folded, row.filled)) in header}
+    repeats = _repeated_headers(table, odd)
     after_gap = np.diff(table.lines, prepend=table.lines[:1]) > 1
-
-    def is_prose(row: Row) -> bool:
-        return bool(pattern.misplaced(row)) and not any(map(is_quantity, row.cells))
-
-    def is_misshapen(row: Row) -> bool:
-        return row.line in ragged or 2 * len(row.filled) <= pattern.filled or not row.filled[1:]
-
-    # A legend follows a gap, and nothing in it is like a row.
-    legend = len(table)
-    for place in itertools.takewhile(odd.__contains__, reversed(range(1, len(table)))):
-        row = odd[place]
-        is_text = row.line in ragged or (
-            len(row.filled) < pattern.filled
-            and (pattern.misplaced(row) or not (row.filled[1:] or layout.every_row))
-        )
-        if not (is_prose(row) or (is_text and not is_quantity(row.filled[0]))):
-            break
-        legend = place if after_gap[place] else legend
-    headings[legend:] = True
-
+    legend = _legend_start(pattern, odd, ragged, after_gap)
     for place, row in odd.items():
-        if place >= legend:
-            break
         is_ragged = row.line in ragged
         is_title = not row.filled[1:] and place + 1 in repeats and not is_quantity(row.filled[0])
         is_parted = place and (after_gap[place] or headings[place - 1] or remarks[place - 1])
+        is_sparse = 2 * len(row.filled) <= pattern.filled or not row.filled[1:]
         if place in repeats or is_title or (row.is_comment and (is_ragged or 0 in pattern.numeric)):
             headings[place] = True
-        elif is_parted and is_prose(row) and _heads_a_table(row, place, odd, counts):
+        elif (
+            place < legend
+            and is_parted
+            and pattern.is_prose(row)
+            and _heads_a_table(row, place, odd, counts)
+        ):
             shared = set(map(folded, row.filled)).intersection(map(folded, table.names))
             if layout.every_row or 2 * place < len(table) or 2 * len(shared) > len(row.filled):
                 raise InputError(
@@ -173,7 +153,7 @@ def _find_non_data(
                 )
             headings[place:] = True
             break
-        elif is_prose(row) and is_misshapen(row):
+        elif place >= legend or (pattern.is_prose(row) and (is_ragged or is_sparse)):
             (headings if is_ragged else remarks)[place] = True
         elif is_ragged and "".join(row.cells[1:]):
             raise InputError(
@@ -183,6 +163,33 @@ def _find_non_data(
                 + ("" if place else ", or give --no-header to skip the lines above")
             )
     return headings, remarks
+
+
+def _repeated_headers(table: Table, odd: dict[int, Row]) -> set[int]:
+    """Copies of the header, as in files joined end to end, and of the units below them."""
+    header = [[folded(cell) for cell in cells if cell] for cells in table.reading.header_rows]
+    found: set[int] = set()
+    for place, row in odd.items():
+        if list(map(folded, row.filled)) in (header if place - 1 in found else header[:1]):
+            found.add(place)
+    return found
+
+
+def _legend_start(
+    pattern: RowPattern, odd: dict[int, Row], ragged: dict[int, Row], after_gap: Bools
+) -> int:
+    """A legend follows a gap and ends the file, and nothing in it is like a row."""
+    start = len(after_gap)
+    for place in itertools.takewhile(odd.__contains__, reversed(range(1, len(after_gap)))):
+        row = odd[place]
+        is_short = len(row.filled) < pattern.filled and (
+            pattern.misplaced(row) or not row.filled[1:]
+        )
+        is_text = (row.line in ragged or is_short) and not is_quantity(row.filled[0])
+        if not (is_text or pattern.is_prose(row)):
+            break
+        start = place if after_gap[place] else start
+    return start
 
 
 def _heads_a_table(row: Row, place: int, odd: dict[int, Row], counts: Ints) -> bool:

@@ -20,8 +20,9 @@ from distopt.errors import InputError
 from distopt.tables import limits
 from distopt.tables.columns.marks import AMONG_NUMBERS, AMONG_WORDS
 from distopt.tables.read.body import assemble, gather, has_content
-from distopt.tables.read.layout import COMMENT, SAMPLE_ROWS, Layout, Row, find_layout
+from distopt.tables.read.layout import SAMPLE_ROWS, Layout, find_layout
 from distopt.tables.read.reading import Reading, ReadRequest
+from distopt.tables.read.rows import COMMENT, Row
 from distopt.tables.read.table import Table, folded
 
 _SAMPLE_CHARACTERS = 2_000_000

@@ -1,84 +1,30 @@
-"""Finds the main block of like rows at the top of a sheet or a text file, and its names."""
+"""Finds the header above the main block of rows in a sheet or a text file."""
 
 import itertools
 import re
-from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
-from statistics import median_low
-from typing import NamedTuple
 
 import numpy as np
 
 from distopt.errors import InputError
 from distopt.tables import limits
-from distopt.tables.columns.dates import looks_like_date
-from distopt.tables.columns.marks import is_missing
-from distopt.tables.columns.numbers import decimal_mark, looks_numeric
+from distopt.tables.columns.numbers import decimal_mark
+from distopt.tables.read.names import header_names, names_by_position, uncommented
 from distopt.tables.read.reading import Reading, ReadRequest
+from distopt.tables.read.rows import (
+    Row,
+    RowPattern,
+    block_start,
+    is_quantity,
+    pick,
+    typical_rows,
+)
 from distopt.tables.read.table import Table, folded
 from distopt.tables.wording import counted, listed
 
 SAMPLE_ROWS = 500
-COMMENT = re.compile(r"(?:[#%!]+|//|```)(?: +|$)")
-_TYPICAL_ROWS = 30
 _UNIT = re.compile(r"[(\[].*[)\]]$|[^\s(\[]*[/°]|[-%]$")
-
-
-class Row(NamedTuple):
-    line: int
-    cells: list[str]
-
-    @property
-    def filled(self) -> list[str]:
-        return [cell for cell in self.cells if cell]
-
-    @property
-    def is_comment(self) -> bool:
-        return COMMENT.match(" ".join(self.cells[:2])) is not None
-
-    def trimmed(self) -> "Row":
-        return Row(self.line, [cell.strip() for cell in self.cells])
-
-
-@dataclass(frozen=True)
-class RowPattern:
-    """What the table's rows are like, from a few of them."""
-
-    typical: list[list[str]]
-    missing: Collection[str]
-
-    @cached_property
-    def width(self) -> int:
-        return max(map(len, self.typical))
-
-    @cached_property
-    def filled(self) -> int:
-        return median_low(sum(map(bool, cells)) for cells in self.typical)
-
-    @cached_property
-    def used(self) -> list[int]:
-        columns = itertools.zip_longest(*self.typical)
-        return [place for place, cells in enumerate(columns) if any(cells)]
-
-    @cached_property
-    def numeric(self) -> list[int]:
-        """The columns that hold numbers or dates."""
-        columns = enumerate(itertools.zip_longest(*self.typical, fillvalue=""))
-        return [i for i, cells in columns if sum(map(is_quantity, cells)) > len(self._words(cells))]
-
-    def misplaced(self, row: Row) -> list[str]:
-        """The words that a row has where the table has numbers."""
-        return self._words(pick(row.cells, self.numeric))
-
-    def fits(self, row: Row) -> bool:
-        if row.is_comment or 2 * len(row.filled) < self.filled or self.misplaced(row):
-            return False
-        return any(map(is_quantity, pick(row.cells, self.numeric)))
-
-    def _words(self, cells: Iterable[str]) -> list[str]:
-        return [cell for cell in cells if not (is_missing(cell, self.missing) or is_quantity(cell))]
 
 
 @dataclass(frozen=True)
@@ -89,14 +35,6 @@ class Layout:
     pattern: RowPattern
     last_header_line: int
     every_row: bool
-
-
-def is_quantity(cell: str) -> bool:
-    return looks_numeric(cell) or looks_like_date(cell)
-
-
-def pick(cells: Sequence[str], places: Iterable[int]) -> list[str]:
-    return [cells[place] if place < len(cells) else "" for place in places]
 
 
 def start_table(request: ReadRequest, reading: Reading, sample: Iterable[str]) -> Table:
@@ -121,22 +59,21 @@ def find_layout(request: ReadRequest, reading: Reading, sample: list[Row]) -> La
     if not rows:
         raise InputError(f"{request.source} is empty")
     limits.check_shape(request.source, 0, max(len(row.cells) for row in rows))
-    pattern = RowPattern(_typical(rows), request.options.missing)
+    pattern = RowPattern(typical_rows(rows), request.options.missing)
     word, trained = "line" if reading.format == "text" else "row", request.trained
 
-    recorded = next(
-        (i for i, row in enumerate(rows) if [row.cells] == trained.header_rows[:1]), None
-    )
+    first_rows = trained.header_rows[:1]
+    recorded = next((place for place, row in enumerate(rows) if [row.cells] == first_rows), None)
     place = _named_header(request, rows, pattern) if recorded is None else recorded
     if not request.options.header or (place is None and not trained.header):
         place = next((i for i, row in enumerate(rows) if _may_be_data(row, pattern)), 0)
-        header, names = [], _names_by_position(request, pattern.width)
+        header, names = [], names_by_position(request, pattern.width)
         end = rows[place - 1].line if place else 0
     else:
         place = _likeliest_header(request, rows, pattern, word) if place is None else place
         units = itertools.takewhile(lambda row: _is_units(request, row, pattern), rows[place + 1 :])
         header = [rows[place], *units]
-        names = _names(rows[:place], header, rows[place + len(header) :], pattern)
+        names = header_names(rows[:place], header, rows[place + len(header) :], pattern)
         names, end = names if recorded is None else trained.names, header[-1].line
 
     header_rows = [row.cells for row in header]
@@ -148,39 +85,10 @@ def find_layout(request: ReadRequest, reading: Reading, sample: list[Row]) -> La
     return Layout(table, pattern, end, request.every_row)
 
 
-def _typical(rows: list[Row]) -> list[list[str]]:
-    """The middle rows of the shape that holds the most numbers."""
-    rows = [row for row in rows if not row.is_comment] or rows
-    shapes = [max(i for i, cell in enumerate(row.cells) if cell) for row in rows]
-    numbers = [sum(map(is_quantity, row.cells[:_TYPICAL_ROWS])) for row in rows]
-    weights: Counter[int] = Counter()
-    for shape, count in zip(shapes, numbers, strict=True):
-        weights[shape] += shape + count
-    main = max(reversed(weights), key=weights.__getitem__)
-    like = [(row.cells, n) for row, n, s in zip(rows, numbers, shapes, strict=True) if s == main]
-    counted_rows = [cells for cells, count in like if count]
-    chosen = counted_rows if 4 * len(counted_rows) >= len(like) else [cells for cells, _ in like]
-    middle, reach = len(chosen) // 2, min(len(chosen) // 4, _TYPICAL_ROWS // 2)
-    return chosen[middle - reach : middle + reach + 1]
-
-
 def _may_be_data(row: Row, pattern: RowPattern) -> bool:
     is_words = len(pattern.misplaced(row)) >= max(len(pattern.numeric), 2)
     is_title = 2 * len(row.filled) <= pattern.filled and not pattern.fits(row)
     return len(row.cells) == pattern.width and not (row.is_comment or is_words or is_title)
-
-
-def _block_start(rows: list[Row], pattern: RowPattern) -> int:
-    """Where the first long run of rows that fit begins. Untidy data may stand above it."""
-    if not pattern.numeric:  # nothing tells names from text, so they are in the first full row
-        full = (len(row.filled) >= pattern.filled and not row.is_comment for row in rows)
-        return next(itertools.compress(itertools.count(1), full), len(rows))
-    marks = ""
-    for row in rows:
-        marks += "x" if pattern.fits(row) else " "
-        if marks.endswith("x" * limits.MIN_ROWS):
-            break
-    return marks.find(max(marks.split(), key=len)) if "x" in marks else len(rows)
 
 
 def _named_header(request: ReadRequest, rows: list[Row], pattern: RowPattern) -> int | None:
@@ -188,7 +96,7 @@ def _named_header(request: ReadRequest, rows: list[Row], pattern: RowPattern) ->
     wanted = set(map(folded, request.known))
     named = [
         place
-        for place, row in enumerate(rows[: _block_start(rows, pattern) + 1])
+        for place, row in enumerate(rows[: block_start(rows, pattern) + 1])
         if wanted and 2 * len(row.filled) > pattern.filled and wanted <= set(map(folded, row.cells))
     ]
     return next((place for place in named if not rows[place].is_comment), max(named, default=None))
@@ -196,7 +104,7 @@ def _named_header(request: ReadRequest, rows: list[Row], pattern: RowPattern) ->
 
 def _likeliest_header(request: ReadRequest, rows: list[Row], pattern: RowPattern, word: str) -> int:
     """Of the rows above the block, the first that names the most columns."""
-    top = rows[: _block_start(rows, pattern)]
+    top = rows[: block_start(rows, pattern)]
     first_data = next((i for i, row in enumerate(rows) if pattern.fits(row)), len(rows))
     places = [
         place
@@ -204,20 +112,13 @@ def _likeliest_header(request: ReadRequest, rows: list[Row], pattern: RowPattern
         if not row.is_comment
         and (place < first_data or 2 * len(pattern.misplaced(row)) > len(pattern.numeric))
     ]
-    # A commented header is the last of the comments, unless that gives its units.
-    for place in [place for place, row in enumerate(top) if row.is_comment and row.cells[1:]][-1:]:
-        if place and top[place].cells[0] == "#" and len(top[place].cells) <= pattern.width:
-            continue  # it lacks a name, and among comments the sign cannot be one
-        under_names = place and len(top[place - 1].cells) == len(top[place].cells)
-        is_units = any(map(_UNIT.match, top[place].cells[1:]))
-        places.append(place - 1 if under_names and is_units else place)
+    places += _commented_header(top, pattern)
     # Blank lines and the rows of other tables part a header from what is above it.
     others = [any(map(is_quantity, row.cells)) and not pattern.fits(row) for row in top]
-
     used = [place for place in pattern.used if place]  # the first name may be blank, above labels
 
     def rank(place: int) -> tuple[int, ...]:
-        row, cells = top[place], _uncommented(top[place], pattern.width)
+        row, cells = top[place], uncommented(top[place], pattern.width)
         names = [name for name in pick(cells, used) if name]
         words = {name for name in names if not is_quantity(name)}
         plain = not row.is_comment and not row.cells[0].endswith((":", "="))
@@ -226,9 +127,8 @@ def _likeliest_header(request: ReadRequest, rows: list[Row], pattern: RowPattern
 
     best = rows[max(places, key=rank)] if places else None
     if best and 2 * len(best.filled) > pattern.filled and not _recurs(best, pattern):
-        return [sorted(row.cells) for row in rows].index(
-            sorted(best.cells)
-        )  # the first, if it is repeated
+        names = sorted(best.cells)  # a header may be repeated
+        return next(place for place, row in enumerate(rows) if sorted(row.cells) == names)
     first_data %= len(rows)
     row = rows[first_data]
     if not _counts_up(row):
@@ -237,6 +137,19 @@ def _likeliest_header(request: ReadRequest, rows: list[Row], pattern: RowPattern
             f"({listed(row.cells, most=4)}). Add a {word} of column names, or give --no-header"
         )
     return first_data
+
+
+def _commented_header(top: list[Row], pattern: RowPattern) -> list[int]:
+    """The last of the comments, or the one before it if they are a pair of names and units."""
+    comments = [place for place, row in enumerate(top) if row.is_comment and row.cells[1:]]
+    for place in comments[-1:]:
+        cells = top[place].cells
+        if place and cells[0] == "#" and len(cells) <= pattern.width:
+            break  # it lacks a name, and among comments the sign cannot be one
+        as_wide = [len(top[i].cells) == len(cells) for i in comments[-3:-1]]
+        is_pair = as_wide in ([True], [False, True]) and any(map(_UNIT.match, cells[1:]))
+        return [comments[-2] if is_pair else place]
+    return []
 
 
 def _recurs(row: Row, pattern: RowPattern) -> bool:
@@ -259,12 +172,11 @@ def _counts_up(row: Row) -> bool:
 
 
 def _is_units(request: ReadRequest, row: Row, pattern: RowPattern) -> bool:
-    recorded = request.trained.header_rows[1:]
-    if set(row.filled) == {"-"}:  # no column has a unit, or no cell a value
-        return not request.every_row or row.cells in recorded
-    if any(set(row.filled) <= set(cells) for cells in recorded) and not pattern.fits(row):
+    recorded, words = request.trained.header_rows[1:], set(pattern.misplaced(row))
+    if row.cells in recorded or (words and any(words <= set(cells) for cells in recorded)):
         return True
-    words = set(pattern.misplaced(row))
+    if set(row.filled) == {"-"}:  # no column has a unit, or no cell a value
+        return not request.every_row
     # In a few new rows, one word is likelier a mistake, and dropping it would shift the others.
     is_doubtful = request.every_row and request.trained.format and re.search(r"\w", "".join(words))
     return (
@@ -272,55 +184,3 @@ def _is_units(request: ReadRequest, row: Row, pattern: RowPattern) -> bool:
         and not any(re.match(r"[<>~]?\s*[-+]?\d(?!/)", c) for c in pick(row.cells, pattern.numeric))
         and not any(words.intersection(cells) for cells in pattern.typical)
     )
-
-
-def _uncommented(row: Row, width: int) -> list[str]:
-    """The row's cells without the comment sign that numpy.savetxt and many solvers put first."""
-    first, *others = row.cells
-    if row.is_comment and not COMMENT.sub("", first) and len(others) >= width:
-        return others
-    return [COMMENT.sub("", first) or first if row.is_comment else first, *others]
-
-
-def _names(above: list[Row], header: list[Row], data: list[Row], pattern: RowPattern) -> list[str]:
-    names = _uncommented(header[0], pattern.width)
-    if re.match(r"% |# of ", header[0].cells[0]) and not any(row.is_comment for row in above):
-        names = header[0].cells  # the sign is part of a name such as "% fat"
-    numbered = [row.cells[0] for row in data[:2]] == ["1", "2"][: len(data)]
-    if numbered and all(len(cells) == len(names) + 1 and cells[-1] for cells in pattern.typical):
-        return ["", *names]  # R's write.table gives its row numbers no header cell
-
-    last = above[-1] if above else Row(0, [])
-    if last.line + 1 == header[0].line and last.filled[1:] and not last.is_comment:
-        return _told_apart(names, last.cells, names, pattern)
-    return _told_apart(names, names, header[1].cells, pattern) if header[1:] else names
-
-
-def _told_apart(
-    names: list[str], upper: list[str], lower: list[str], pattern: RowPattern
-) -> list[str]:
-    """Joins a header's two rows where one does not name a column, as under a merged cell."""
-    span, full, own = "", {}, list(names)
-    for place in pattern.used:
-        [up], [low] = pick(upper, [place]), pick(lower, [place])
-        span = up or span
-        full[place] = f"{span} {low}".strip() if low else up
-        if names is upper and low and place < len(own):
-            own[place] = span
-    counts = Counter(own)
-    return [
-        name if name and counts[name] == 1 else full.get(i, name) for i, name in enumerate(names)
-    ]
-
-
-def _names_by_position(request: ReadRequest, width: int) -> list[str]:
-    trained = request.trained.names
-    inputs = [name for name in trained if name in request.known]
-    if trained and width not in (len(trained), len(inputs)):
-        raise InputError(
-            f"{request.source} has no header and {counted(width, 'column')}. Give the training "
-            f"table's {len(trained)}, or its {counted(len(inputs), 'input')}: {listed(inputs)}"
-        )
-    return (trained if width == len(trained) else inputs) or [
-        f"column{i + 1}" for i in range(width)
-    ]

@@ -15,8 +15,9 @@ from distopt.arrays import Ints
 from distopt.errors import InputError
 from distopt.tables import limits
 from distopt.tables.read.body import gather
-from distopt.tables.read.layout import SAMPLE_ROWS, Row, find_layout
+from distopt.tables.read.layout import SAMPLE_ROWS, find_layout
 from distopt.tables.read.reading import Reading, ReadRequest
+from distopt.tables.read.rows import Row, is_quantity
 from distopt.tables.read.table import Table, folded
 from distopt.tables.wording import listed, quoted
 
@@ -74,12 +75,9 @@ def _table_signs(request: ReadRequest, sheet: CalamineSheet) -> tuple[bool, ...]
     named = any(known <= set(map(folded, cells)) for cells in rows[:-1])
     if named and request.every_row:
         return (True,) * 4
-    numbers = [sum(bool(re.fullmatch(r"[-\d.,: e]+", cell)) for cell in cells) for cells in rows]
-    return (
-        named,
-        *(sum(n >= least for n in numbers) >= limits.MIN_ROWS for least in (1, 2)),
-        (min(sheet.height, sheet.width) > 1),
-    )
+    numbers = [sum(map(is_quantity, cells[:50])) for cells in rows]
+    one, two = (sum(count >= least for count in numbers) >= limits.MIN_ROWS for least in (1, 2))
+    return named, one, two, min(sheet.height, sheet.width) > 1
 
 
 def _rows(sheet: CalamineSheet) -> Iterator[Row]:
