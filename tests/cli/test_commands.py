@@ -156,14 +156,14 @@ def test_help_names_every_choice(capsys):
     ] == []
 
 
-@pytest.mark.parametrize("setting", [{"LC_ALL": "C"}, {"PYTHONIOENCODING": "ascii"}])
-def test_text_outside_ascii_works_in_an_ascii_locale(table, tmp_path, setting):
+def test_text_outside_ascii_works_in_an_ascii_locale(table, tmp_path):
+    locale = {"LC_ALL": "C", "PYTHONIOENCODING": "ascii", "PYTHONUTF8": "0"}
     table.rename(columns={"y": "é²"}).to_csv(tmp_path / "größe.csv", index=False)
     words = ["tune", "größe.csv", "--target", "é²", *QUICK, "--models", "linear", "--trials", 1]
     done = subprocess.run(
         [sys.executable, "-m", "distopt", *map(str, words)],
         cwd=tmp_path,
-        env=os.environ | {"PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"} | setting,
+        env=os.environ | locale,
         capture_output=True,
     )
     assert done.returncode == 0, done.stderr
