@@ -21,6 +21,8 @@ from distopt.tuning.run_folder import RunFolder, check_usable
 from distopt.tuning.searches import SearchSet
 from distopt.tuning.settings import Settings
 
+_EARLIER = ", under an earlier release's defaults; --overwrite runs it under today's"
+
 
 def pool_for(
     tables: Sequence[Settings], n_jobs: Jobs, address: str | None, progress: Progress
@@ -53,8 +55,8 @@ def tune_job(
     with folder.claimed():
         place = RunFolder(folder, identity, overwrite)
         if not place.is_replacing and is_finished(folder, identity, settings):
-            progress.say(f"{folder} is finished already")
             run = load(folder.location)
+            progress.say(f"{folder} is finished already" + _EARLIER * (run.summary["format"] == 1))
             is_drawn = layout.REPORT in folder.names(recursive=False)
             yield Searches([])
         else:
