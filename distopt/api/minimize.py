@@ -75,15 +75,11 @@ def minimize(
     if not callable(function):
         raise InputError(f"the first argument must be a function of a dict, got {function!r}")
     search = OneSearch.of(locals())
-    found = search.run(
-        Space(space),
-        _Function(function),
-        depends_on={"function": function},
-        describe="best {:.6g}".format,
-    )
-    assert found.best
     name = getattr(function, "__name__", type(function).__name__)
-    return Result(found.best.params, found.best.loss, pd.DataFrame(trial_columns(name, found)))
+    objective, describe = _Function(function), "best {:.6g}".format
+    with search.run(Space(space), objective, {"function": function}, describe) as found:
+        assert found.best
+        return Result(found.best.params, found.best.loss, pd.DataFrame(trial_columns(name, found)))
 
 
 @dataclass(frozen=True)

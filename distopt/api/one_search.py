@@ -41,6 +41,7 @@ class OneSearch(SearchOptions):
         super().__post_init__()
         check_seconds("time_budget", self.time_budget)
 
+    @contextlib.contextmanager
     def run(
         self,
         space: Space,
@@ -48,8 +49,12 @@ class OneSearch(SearchOptions):
         depends_on: Mapping[str, Any],
         describe: Callable[[float], str],
         raises: bool = False,
-    ) -> Coordinator:
-        """A journal watches what the objective `depends_on`. `describe` words a loss."""
+    ) -> Iterator[Coordinator]:
+        """Gives the finished search. `describe` words a loss.
+
+        A journal watches what the objective `depends_on`. What the block changes in that, as a
+        refit may, counts as the search's own doing.
+        """
         plan = self.plan("search", space, self.starts)
         search = SearchSpec(plan, objective, self.drop_early, self.trial_timeout, raises)
 
@@ -58,19 +63,19 @@ class OneSearch(SearchOptions):
             display.update("trials", coordinator.n_scored, plan.n_trials, detail)
 
         def job() -> Job[Coordinator]:
-            with self._opened_journal(plan, depends_on) as (journal, callbacks):
-                found = yield Searches([search], None, journal, self.time_budget, callbacks, watch)
-            return found[0]
+            journal, callbacks = stack.enter_context(self._opened_journal(plan, depends_on))
+            return (yield Searches([search], None, journal, self.time_budget, callbacks, watch))[0]
 
-        with progress_display(self.progress) as display:
-            pool = open_pool(self.n_jobs, self.address, display.say, bool(self.trial_timeout))
-            coordinator: Coordinator = run_jobs([job()], pool)[0]
-        if coordinator.best is None:
-            trials = coordinator.trials
-            raise SearchFailed(
-                f"all {len(trials)} trials failed, the first with {trials[0].outcome.cause}"
-            )
-        return coordinator
+        with contextlib.ExitStack() as stack:
+            with progress_display(self.progress) as display:
+                pool = open_pool(self.n_jobs, self.address, display.say, bool(self.trial_timeout))
+                coordinator: Coordinator = run_jobs([job()], pool)[0]
+            if coordinator.best is None:
+                trials = coordinator.trials
+                raise SearchFailed(
+                    f"all {len(trials)} trials failed, the first with {trials[0].outcome.cause}"
+                )
+            yield coordinator
 
     @contextlib.contextmanager
     def _opened_journal(

@@ -121,18 +121,18 @@ class SearchCV(BaseSearchCV):
         search, space = self._search(), Space(self.param_distributions)
         X, y = indexable(X, y)
         objective = self._objective(X, y, params, space, search.random_state)
-        found = search.run(
+        with search.run(
             space,
             objective,
             depends_on=_depends_on(objective, self.scoring),
             describe=lambda loss: f"best score {-loss:.6g}",
             raises=self.error_score == "raise",
-        )
-        self.seed_, self.n_splits_ = search.random_state, objective.n_folds
-        self.trials_ = pd.DataFrame(trial_columns(type(self.estimator).__name__, found))
-        self._report(found.trials, objective)
-        if self.refit:
-            self._refit(objective)
+        ) as found:
+            self.seed_, self.n_splits_ = search.random_state, objective.n_folds
+            self.trials_ = pd.DataFrame(trial_columns(type(self.estimator).__name__, found))
+            self._report(found.trials, objective)
+            if self.refit:
+                self._refit(objective)
         return self
 
     def _search(self) -> OneSearch:

@@ -142,7 +142,7 @@ def tune(
             `Batch` with a run for each, and none is an input for another.
         task: By default a target of text, of true and false, or of 0 and 1 is classified.
         features, drop: Use only these inputs, or leave these out.
-        keep: Use these as they are, despite a far value or a likeness to an identifier or the target.
+        keep: Use these as they are, even a counter, an identifier or a copy of the target.
         categories: Take these as text, even if they hold numbers.
         group: Rows with the same value here stay on one side of every split.
         time: Always test on rows that are later in this column.

@@ -188,6 +188,22 @@ def test_search_cv_watches_its_scorer_and_its_steps(named, options, tmp_path):
         fit(**options(2))
 
 
+class Reporting(Ridge):
+    def fit(self, X, y, callback=None):
+        callback.last = f"{len(X)} rows"
+        return super().fit(X, y)
+
+
+def test_an_argument_of_fit_may_keep_state_also_through_the_refit(tmp_path):
+    search = SearchCV(Reporting(), {"alpha": Real(1, 2)}, cv=2, journal=tmp_path)
+    callback = Holder(1)
+    for n_trials in (2, 3):
+        search.set_params(n_trials=n_trials).fit(X, X[:, 0], callback=callback)
+    callback.held = 2
+    with pytest.raises(InputError, match=r"Changed: fit\.callback"):
+        search.fit(X, X[:, 0], callback=callback)
+
+
 SCRIPT = """
 import dataclasses, enum, logging, re, sys, threading, warnings
 from random import random
