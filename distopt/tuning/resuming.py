@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from distopt.engine.search.identity import Identity
+from distopt.engine.search.identity import DifferentRun, Identity
 from distopt.engine.search.plan import Plan
 from distopt.evaluation.study import Study
 from distopt.optimizers import name_of
@@ -33,7 +33,9 @@ def identity_of(study: Study, settings: Settings, plans: Sequence[Plan]) -> Iden
         values["optimizer"] = {name_of(each): each.settings() for each in settings.optimizer}
     data = study.data
     values |= {"data": data.digest(), "target": data.schema.target, "scoring": study.metric}
-    return Identity(values, plans, values | {name: options[name] for name in _IN_FORMAT_1})
+    # These options can bring back the data that format 1 saw, which its digest then shows.
+    format_1 = {k: v for k, v in values.items() if k not in ("task", "keep", "time_order")}
+    return Identity(values, plans, format_1 | {name: options[name] for name in _IN_FORMAT_1})
 
 
 def is_finished(folder: Folder, identity: Identity, settings: Settings) -> bool:
@@ -41,7 +43,15 @@ def is_finished(folder: Folder, identity: Identity, settings: Settings) -> bool:
     if layout.SUMMARY not in folder.names(recursive=False):
         return False
     summary = Run({layout.SUMMARY: folder.read(layout.SUMMARY)}, folder.location).summary
-    identity.check(folder, summary["header"])
+    try:
+        identity.check(folder, summary["header"])
+    except DifferentRun as error:
+        if summary["format"] > 1:
+            raise
+        raise DifferentRun(
+            f"{error} An earlier release finished that run, and may have read or split the same "
+            "table in another way. It still serves predict, export and report."
+        ) from None
     same = {name for name in _LIMITS if summary["settings"].get(name) == getattr(settings, name)}
     if "n_trials" not in same:
         # Whatever its format, a finished run never gives way to a shorter one.

@@ -145,6 +145,10 @@ def test_a_finished_run_of_format_1_is_recognised_or_refused_and_never_touched(f
     options["spaces"] = {"tree": {"n_estimators": 3}, "boosting": {"max_iter": 5}}
     before = whole(format_1)
 
+    # Its table has dates, by which today's default splits it.
+    with pytest.raises(InputError, match=r"Changed: data.* earlier release finished"):
+        distopt.tune(FORMAT_1 / "table.csv", out=format_1, **options)
+    options["time_order"] = False
     assert distopt.tune(FORMAT_1 / "table.csv", out=format_1, **options).summary["format"] == 1
     for name, value in {"cv": 3, "split_repeats": True, "n_trials": 2}.items():
         with pytest.raises(InputError, match=f"Changed: {name.removeprefix('n_')}"):
