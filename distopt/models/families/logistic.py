@@ -1,6 +1,7 @@
 """Bagged logistic regression, on the columns as they are or on polynomial and spline terms."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
@@ -13,7 +14,7 @@ from distopt.cache import CacheScope
 from distopt.errors import InputError
 from distopt.models.base import spaces
 from distopt.models.base.bagged import BaggedClassifier
-from distopt.models.base.bootstrap import Bootstrap
+from distopt.models.base.bootstrap import BLOCK, Bootstrap
 from distopt.models.base.on_terms import OnTerms, cached_members
 from distopt.models.base.rules import POSITIVE, Rule
 from distopt.models.base.terms import MAX_TERMS, Recipe, Terms
@@ -23,7 +24,7 @@ from distopt.models.kernels.design import Design, cached_tiles
 from distopt.models.kernels.glm import Start, fit_members, fit_whole
 from distopt.models.kernels.losses import Softmax, mean_probabilities
 from distopt.models.plain.sklearn_parts import bagging_of, chain, classifier_of, fitted
-from distopt.spaces.dimensions import Choice, Dimension
+from distopt.spaces.dimensions import Choice, Dimension, Integer
 from distopt.spaces.space import Params
 
 ROUGHLY = 0.3
@@ -31,10 +32,11 @@ ROUGHLY = 0.3
 MAX_CURVATURES = 2**25
 """Classes times the square of the terms."""
 SEARCH_TOL = 1e-4
-"""Moves the ensemble far less than another seed does, in half the passes."""
-SEARCH_WORK = 2e8
-"""Trials times rows times coefficients."""
+"""Moves the ensemble far less than another seed does, in two thirds of the passes."""
+MEMBERS_WORK, TRIALS_WORK = 1.6e7, 1e8
+"""Bounds on a search's most members, and on its default trials, times `_work`."""
 FEWEST_TRIALS = 6
+PENALTIES = (1e-3, 1e-2, 0.1, 1.0, 10.0, 100.0)
 
 
 @dataclass(frozen=True)
@@ -225,57 +227,66 @@ class BaggedPolynomialLogistic(_Logistic):
         self.random_state = random_state
 
 
-def _linear_space(shape: Shape) -> dict[str, Dimension]:
+def _work(shape: Shape, terms: int) -> int:
+    """Of one member's pass over a fold. A row's exponential costs as much as about 16 terms."""
+    return shape.rows * (terms + 16) * max(shape.classes - 1, 1)
+
+
+def _member_space(shape: Shape, terms: int) -> dict[str, Dimension]:
     spaces.require_columns(shape, _most_terms(shape.classes))
-    space: dict[str, Dimension] = {
-        "C": Choice([1e-3, 1e-2, 0.1, 1.0, 10.0, 100.0]),
-        "tol": Choice([SEARCH_TOL]),
-    }
-    return space | spaces.bagging_space()
+    blocks = max(int(MEMBERS_WORK / _work(shape, terms) / BLOCK), 1)
+    space: dict[str, Dimension] = {"C": Choice(PENALTIES), "tol": Choice([SEARCH_TOL])}
+    space |= spaces.bagging_space()
+    if blocks * BLOCK < 100:
+        space["n_estimators"] = Integer(10, blocks * BLOCK, log=True)
+    return space
 
 
-def _linear_starts(shape: Shape) -> list[Params]:
-    return spaces.starts_within(_linear_space(shape), {}, {"C": 1.0}, {"C": 0.1}, {"C": 10.0})
-
-
-def _term_limits(shape: Shape) -> spaces.TermLimits:
-    """Each class after the first has its own coefficients. Terms that less than double a wide
-    table's are affordable wherever its columns are."""
-    outputs, few_more = max(shape.classes - 1, 1), min(7 * shape.columns // 4, 400)
+def _terms_space(shape: Shape) -> tuple[dict[str, Dimension], int]:
+    """With the most terms that it can give."""
+    outputs, numbers = max(shape.classes - 1, 1), shape.columns - shape.indicators
+    # Terms that less than double a wide table's are affordable wherever its columns are.
+    few_more = min(7 * shape.columns // 4, 400)
     most = min(max(min(160, 600 // outputs), few_more), _most_terms(shape.classes))
-    return spaces.TermLimits(most, 1e8 / outputs, on_long_tables=max(30, few_more))
-
-
-def _terms_space(shape: Shape) -> dict[str, Dimension]:
-    space = spaces.terms_space(shape, _term_limits(shape))
-    if space["degree"].code(2) and shape.columns - shape.indicators > 1:
+    space = spaces.terms_space(shape, spaces.TermLimits(most, 1e8 / outputs, max(30, few_more)))
+    [largest] = spaces.starts_within(space, {}, dict.fromkeys(space, spaces.MOST))
+    if space["degree"].code(2) and numbers > 1:
         space["interaction_only"] = Choice([False, True])
-    return space | _linear_space(shape)
+    return space, Recipe(**largest).most_terms(numbers, shape.indicators)
 
 
-def _terms_starts(shape: Shape) -> list[Params]:
-    return spaces.starts_within(
-        _terms_space(shape),
-        {"degree": 2, "C": 1.0},
-        {"C": 0.1},
-        {"degree": 1, "n_knots": spaces.MOST},
-        {"n_knots": spaces.MOST, "indicators": "cross"},
-    )
+def _family(
+    description: str,
+    estimator: type[_Logistic],
+    terms_space: Callable[[Shape], tuple[dict[str, Dimension], int]],
+    *changes: Params,
+) -> Family:
+    def space(shape: Shape) -> dict[str, Dimension]:
+        of_terms, terms = terms_space(shape)
+        return of_terms | _member_space(shape, terms)
+
+    def starts(shape: Shape) -> list[Params]:
+        return spaces.starts_within(space(shape), {"C": 1.0, "n_estimators": BLOCK}, *changes)
+
+    def trials(shape: Shape) -> int:
+        affordable = int(TRIALS_WORK / _work(shape, terms_space(shape)[1]))
+        return min(max(affordable, FEWEST_TRIALS), DEFAULT_TRIALS)
+
+    return Family(description, estimator, space, starts, trials)
 
 
-def _trials(shape: Shape) -> int:
-    """A row's exponentials cost as much as about 16 terms."""
-    work = shape.rows * (shape.columns + 16) * max(shape.classes - 1, 1)
-    return min(max(int(SEARCH_WORK / work), FEWEST_TRIALS), DEFAULT_TRIALS)
-
-
-LOGISTIC = Family(
-    "bagged logistic regression", BaggedLogistic, _linear_space, _linear_starts, _trials
+LOGISTIC = _family(
+    "bagged logistic regression",
+    BaggedLogistic,
+    lambda shape: ({}, shape.columns),
+    *({"C": C} for C in (1.0, 0.1, 10.0)),
 )
-POLY_LOGISTIC = Family(
+POLY_LOGISTIC = _family(
     "bagged polynomial logistic regression",
     BaggedPolynomialLogistic,
     _terms_space,
-    _terms_starts,
-    _trials,
+    {"degree": 2, "C": 0.1},
+    {"degree": 1, "n_knots": spaces.MOST},
+    {"degree": 2, "n_knots": spaces.MOST, "indicators": "cross"},
+    {"degree": spaces.MOST, "n_knots": spaces.MOST, "C": 10.0},
 )

@@ -32,7 +32,8 @@ from distopt.models.kernels.simd import (
     store,
 )
 
-TILE = 64
+TILE = 40
+"""Rows. With a power of two, the outputs of one row would all fall in one set of the cache."""
 NO_SHARE = 1e-30
 """Stands for the share of a class without rows, whose best intercept is minus infinity."""
 
