@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+import distopt
 from distopt import MVO, DistoptError, Real
 from distopt.engine.pools.local_pool import LocalPool
 from distopt.engine.schedule.job import SearchSpec
@@ -13,7 +14,7 @@ from distopt.engine.search.journal import Journal
 from distopt.engine.search.plan import Plan
 from distopt.spaces.space import Space
 from distopt.storage import Folder
-from tests.engine.format_1.unfinished import HERE, SEARCH, bowl
+from tests.engine.format_1.unfinished import HERE, SEARCH, TUNE, bowl, table
 from tests.engine.pools import Function, run_search
 from tests.helpers import contents
 
@@ -102,3 +103,28 @@ def test_a_space_that_the_release_changed_is_searched_afresh(folder, tmp_path_fa
 def test_a_search_that_the_user_changed_is_refused(folder, change, named):
     with pytest.raises(DifferentRun, match=named):
         resume(folder, bowl([]), **change)
+
+
+def test_minimize_goes_on_from_the_released_versions_journal(folder):
+    calls = []
+    with pytest.warns(UserWarning, match=f"goes on from {RECORDED} of them"):
+        trials = distopt.minimize(bowl(calls), **SEARCH, journal=folder).trials
+
+    assert trials["loss"][:RECORDED].tolist() == [each["loss"] for each in recorded("minimize")]
+    assert len(calls) < len(trials) == SEARCH["n_trials"]
+
+
+def test_tune_scores_the_released_versions_trials_again(tmp_path, capsys):
+    shutil.copytree(HERE / "tune", tmp_path, dirs_exist_ok=True)
+    before, scored = contents(tmp_path), []
+    with pytest.raises(DifferentRun, match="cv"):
+        distopt.tune(table(), **TUNE | {"cv": 3}, out=tmp_path)
+
+    run = distopt.tune(table(), **TUNE, out=tmp_path, progress=True, callbacks=scored.append)
+
+    assert f"goes on from {len(recorded('tune'))} of them" in capsys.readouterr().err
+    assert len(scored) == len(run.trials)
+    assert before.items() <= contents(tmp_path).items()
+    lines = max((tmp_path / "journal").iterdir()).read_text().splitlines()
+    points = [(each.get("search"), each.get("point")) for each in map(json.loads, lines)]
+    assert all((each["search"], each["point"]) in points for each in recorded("tune"))

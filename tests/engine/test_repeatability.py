@@ -2,9 +2,12 @@
 
 import os
 import random
+import shutil
 import time
 from collections import Counter
+from typing import NamedTuple
 
+import pandas as pd
 import pytest
 
 import distopt
@@ -16,9 +19,10 @@ from distopt.engine.pools.ray_pool import RayPool
 from distopt.engine.pools.worker import Score
 from distopt.engine.schedule import search_run
 from distopt.evaluation.study import CrossValidation
+from distopt.models import CLASSIFIERS, FAMILIES
 from distopt.optimizers import OPTIMIZERS
 from tests.engine.pools import UnrulyPool
-from tests.helpers import FIVE, assert_same_trials, make_table, quick_tune
+from tests.helpers import assert_same_trials, make_classes, make_table, quick_tune
 
 SPACE = {"x": Real(-5, 5), "k": Integer(1, 9), "kind": ["a", "b"]}
 
@@ -57,13 +61,51 @@ def test_ask_and_tell_in_any_order_gives_the_trials_of_minimize():
     assert [trial.loss for trial in search.trials] == expected.trials["loss"].tolist()
 
 
+class Task(NamedTuple):
+    table: pd.DataFrame
+    families: list[str]
+    actors: int
+
+    def tune(self, **options):
+        settings = {"models": self.families, "n_trials": 20, "cv": 2} | options
+        small = {"tree": {"n_estimators": 3}, "boosting": {"max_iter": 5}}
+        spaces = {name: small[name] for name in settings["models"] if name in small}
+        return quick_tune(self.table, spaces=spaces, **settings)
+
+
+TASKS = {
+    "regression": Task(make_table(), list(FAMILIES), actors=2),
+    "classification": Task(make_classes(), list(CLASSIFIERS), actors=3),
+}
+
+
+@pytest.fixture(scope="module", params=TASKS)
+def task(request):
+    return TASKS[request.param]
+
+
 @pytest.fixture(scope="module")
-def in_process():
-    return quick_tune(make_table(), models=FIVE, n_trials=40)
+def in_process(task, tmp_path_factory):
+    run = task.tune(out=tmp_path_factory.mktemp("run"))
+    assert set(run.trials.query("status == 'ok'")["model"]) == set(task.families)
+    return run
 
 
-@pytest.mark.parametrize("actors", [2, 3])
-def test_ray_actors_give_the_same_run(actors, in_process, running_ray, monkeypatch):
+def assert_same_run(run, expected):
+    assert_same_trials(run.trials, expected.trials)
+    assert run.summary["leaderboard"] == expected.summary["leaderboard"]
+    assert run.files["predictions.csv"] == expected.files["predictions.csv"]
+
+
+def test_a_resume_has_no_fold_outputs_and_gives_the_same_run(task, in_process, tmp_path):
+    shutil.copytree(f"{in_process.location}/journal", tmp_path / "journal")
+    scored = []
+    assert_same_run(task.tune(out=tmp_path, callbacks=scored.append), in_process)
+    assert scored == []
+
+
+def test_ray_actors_give_the_same_run(task, in_process, running_ray, monkeypatch):
+    actors = task.actors
     scored, loaded = Counter(), set()
     send, idle, load = RayPool.send, RayPool.idle, RayPool.load
 
@@ -84,22 +126,19 @@ def test_ray_actors_give_the_same_run(actors, in_process, running_ray, monkeypat
     monkeypatch.setattr(RayPool, "load", noting_load)
     monkeypatch.setattr(RayPool, "idle", idle_once_all_are_ready)
 
-    run = quick_tune(make_table(), models=FIVE, n_trials=40, n_jobs=actors)
+    run = task.tune(n_jobs=actors)
 
     assert len(+scored) == len(loaded) == actors
-    assert_same_trials(run.trials, in_process.trials)
-    assert run.summary["leaderboard"] == in_process.summary["leaderboard"]
-    assert run.files["predictions.csv"] == in_process.files["predictions.csv"]
+    assert_same_run(run, in_process)
 
 
-def test_threads_give_the_same_run(in_process, monkeypatch, capsys):
+def test_threads_give_the_same_run(task, in_process, monkeypatch, capsys):
     monkeypatch.setattr(placement, "_usable_cpus", lambda: 3)
     monkeypatch.setattr(growing_pool, "WINDOW_SECONDS", 999)
-    run = quick_tune(make_table(), models=FIVE, n_trials=40, n_jobs="auto", progress=True)
+    run = task.tune(n_jobs="auto", progress=True)
 
     assert "Running in this process, on 3 threads" in capsys.readouterr().err
-    assert_same_trials(run.trials, in_process.trials)
-    assert run.files["predictions.csv"] == in_process.files["predictions.csv"]
+    assert_same_run(run, in_process)
 
 
 def test_moving_from_threads_to_ray_changes_nothing(running_ray, monkeypatch):
@@ -137,7 +176,7 @@ def test_moving_to_ray_midway_changes_nothing(running_ray, monkeypatch, capsys):
     assert moved.trials["params"].equals(expected.trials["params"])
 
 
-def test_evicting_caches_at_random_changes_nothing(in_process, monkeypatch):
+def test_evicting_caches_at_random_changes_nothing(task, in_process, monkeypatch):
     get, rng = Cache.get, random.Random(0)
 
     def forgetful_get(self, key, build):
@@ -146,12 +185,12 @@ def test_evicting_caches_at_random_changes_nothing(in_process, monkeypatch):
         return get(self, key, build)
 
     monkeypatch.setattr(Cache, "get", forgetful_get)
-    assert_same_trials(quick_tune(make_table(), models=FIVE, n_trials=40).trials, in_process.trials)
+    assert_same_run(task.tune(), in_process)
 
 
-def test_a_familys_trials_do_not_depend_on_the_other_families(in_process):
-    alone = quick_tune(make_table(), models=["ard"], n_trials=40).trials
-    among = in_process.trials.query("model == 'ard'").reset_index(drop=True)
+def test_a_familys_trials_do_not_depend_on_the_other_families(task, in_process):
+    alone = task.tune(models=["poly"]).trials
+    among = in_process.trials.query("model == 'poly'").reset_index(drop=True)
     assert_same_trials(alone, among)
 
 
