@@ -215,10 +215,10 @@ def _starts(shape: Shape) -> list[Params]:
 def _class_space(shape: Shape) -> dict[str, Dimension]:
     """Past two classes, each has a tree in every round, so there are fewer and longer steps."""
     trees = shape.classes if shape.classes > 2 else 1
-    stages = [rounds for rounds in _stages(shape) if rounds * trees <= MOST_CLASS_TREES]
+    most = min(200 if shape.rows < 6_000 else 400, max(STAGES[1], MOST_CLASS_TREES // trees))
     return {
-        "max_iter": Choice(stages or STAGES[:1]),
-        "learning_rate": Choice([0.08 if len(stages) > 3 else 0.2]),
+        "max_iter": Choice([rounds for rounds in STAGES if rounds <= most]),
+        "learning_rate": Choice([0.08 if most >= 200 else 0.2]),
         "max_leaf_nodes": Choice(_sizes(shape)),
         "min_samples_leaf": Choice([4, 20]),
     }

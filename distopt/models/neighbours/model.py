@@ -74,11 +74,14 @@ class NeighbourModel:
                 lists = _Lists(self, columns, X, rows, self._list_length(), large, own)
                 sums[start : start + CHUNK] += self._sum_votes(lists, members)
         means = sums[inverse] / len(self.masks)
-        # Rounding can take a unanimous vote just past 1.
-        return np.minimum(means, 1.0, out=means) if self.classes else means
+        if not self.classes:
+            return means
+        np.minimum(means, 1.0, out=means)  # Rounding can take a unanimous vote just past 1.
+        return np.column_stack([1 - means, means]) if self.classes == 2 else means
 
     def zeros(self, rows: int) -> Floats:
-        return np.zeros((rows, self.classes) if self.classes else rows)
+        """Sums for each class. With two, the mean of `y` tells both, and is quicker."""
+        return np.zeros(rows if self.classes in (0, 2) else (rows, self.classes))
 
     def search_key(self, columns: Bools) -> Hashable:
         return (self.scales * columns).tobytes()
@@ -163,12 +166,12 @@ class _Lists:
         model = self.model
         wanted, sums = np.zeros(BLOCK), model.zeros(len(self.rows))
         wanted[lanes.start : lanes.stop] = model.vote.k
-        if model.classes:
+        if sums.ndim == 2:
             votes = aligned_zeros(model.classes, BLOCK)
             _walk_classes(self._near, self._closeness, counts, model.y, wanted, votes, sums)
         else:
             _walk(self._near, self._closeness, counts, model.y, wanted, sums)
-        short = np.isnan(sums[:, 0] if model.classes else sums)
+        short = np.isnan(sums[:, 0] if sums.ndim == 2 else sums)
         if self._closeness.shape[1] < len(model.y) and short.any():
             # Uneven weights can leave many lists too short; then longer ones are worth keeping.
             if short.mean() > 0.05:
