@@ -11,12 +11,31 @@ from sklearn.base import clone
 from sklearn.utils.estimator_checks import check_estimator
 
 from distopt.errors import InputError
-from distopt.models import BaggedARD, BaggedKNN, BaggedLinear, BaggedPolynomial, BaggedTweedie
+from distopt.models import (
+    BaggedARD,
+    BaggedKNN,
+    BaggedKNNClassifier,
+    BaggedLinear,
+    BaggedLogistic,
+    BaggedPolynomial,
+    BaggedPolynomialLogistic,
+    BaggedTreesClassifier,
+    BaggedTweedie,
+    BoostedTreesClassifier,
+)
 from tests.models.samples import DEFAULTS, VARIED, assert_close, label, make_fold, make_rows
+
+CLASSIFIERS = [
+    BaggedKNNClassifier(),
+    BaggedLogistic(),
+    BaggedPolynomialLogistic(),
+    BaggedTreesClassifier(n_estimators=3),
+    BoostedTreesClassifier(max_iter=3, learning_rate=0.5),
+]
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
-@pytest.mark.parametrize("estimator", DEFAULTS, ids=label)
+@pytest.mark.parametrize("estimator", [*DEFAULTS, *CLASSIFIERS], ids=label)
 def test_passes_scikit_learns_checks(estimator):
     as_for_bagging_regressor = {
         "check_sample_weight_equivalence_on_dense_data": "weights are chances of being drawn"
@@ -130,10 +149,21 @@ def test_stored_states_keep_their_meaning():
 
 
 @pytest.mark.parametrize("estimator", VARIED, ids=label)
-def test_the_export_needs_no_distopt(estimator):
-    X, y = make_rows(80)
-    export = clone(estimator).set_params(n_estimators=2).to_sklearn(X, y)
-    assert b"distopt" not in pickle.dumps(export)
+def test_the_export_predicts_alike_without_distopt(estimator):
+    X, y = make_rows(120)
+    fitted = clone(estimator).set_params(n_estimators=2).fit(X[:80], y[:80])
+    content = pickle.dumps(fitted.export())
+    assert b"distopt" not in content
+    assert_close(pickle.loads(content).predict(X), fitted.predict(X), 1e-8)
+
+
+def test_the_export_refuses_columns_in_another_order():
+    X, y = make_rows(30, levels=0)
+    frame = pd.DataFrame(X, columns=list("abc"))
+    fitted = BaggedPolynomial().fit(frame, y)
+    assert_close(fitted.export().predict(frame), fitted.predict(frame), 1e-9)
+    with pytest.raises(ValueError, match="same order"):
+        fitted.export().predict(frame[list("cba")])
 
 
 def test_knn_state_is_ten_times_smaller_than_scikit_learns_model():
@@ -156,7 +186,7 @@ def test_a_log_target_predicts_the_mean_not_the_median():
 )
 def test_exponentials_stop_at_the_ceiling(estimator):
     X, y = make_rows(100, numbers=1, levels=0)
-    for model in (estimator.fit(X, y), estimator.to_sklearn(X, y)):
+    for model in (estimator.fit(X, y), estimator.export(), estimator.to_sklearn(X, y)):
         assert model.predict(np.array([[50.0]])) == pytest.approx(2 * y.max() - y.min())
 
 

@@ -1,6 +1,7 @@
 """Every family in every form, and the default set."""
 
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from sklearn.linear_model import LinearRegression
 import distopt
 from distopt.errors import InputError
 from distopt.models import FAMILIES
+from distopt.models.base.ensembles import in_form
 from distopt.models.catalogue import default_families, find_family
 from distopt.models.family import Shape
 from distopt.spaces.space import Space
@@ -79,9 +81,27 @@ def test_a_member_that_cannot_weight_rows_says_so():
         find_family("knn", "none").estimator().predict_fold(make_fold(weighted=True))
 
 
+def test_an_open_task_takes_the_families_of_both():
+    assert find_family("logistic", task=None) is find_family("logistic", task="classification")
+    assert find_family("ard", task=None) is find_family("ard")
+
+
+def test_the_form_follows_the_estimator_and_not_its_description():
+    renamed = replace(FAMILIES["linear"], description="my linear model")
+    assert in_form(renamed, "bagging") is renamed
+    misnamed = replace(FAMILIES["svr"], description="bagged by name alone")
+    assert in_form(misnamed, "none") is misnamed
+
+
 def test_unknown_names_are_refused():
     with pytest.raises(InputError, match="no model 'forest'; choose from knn"):
         find_family("forest")
+    with pytest.raises(InputError, match="'ard' is no model for classification; choose from knn"):
+        find_family("ard", task="classification")
+    with pytest.raises(InputError, match="'logistic' is no model for regression"):
+        find_family("logistic")
+    with pytest.raises(InputError, match="is for regression; for classes, choose 'bagging'"):
+        find_family("tree", "adaboost", "classification")
     with pytest.raises(InputError, match="bagging, adaboost, none, got 'stacking'"):
         find_family("knn", "stacking")
 
@@ -92,3 +112,12 @@ def test_unknown_names_are_refused():
 )
 def test_the_default_set_follows_the_size(rows, added):
     assert default_families(Shape(rows, 8, 0, 1)) == FIVE + added
+
+
+@pytest.mark.parametrize(
+    ("rows", "classes", "added"),
+    [(24, 2, ["tree"]), (9_000, 3, ["boosting"]), (9_000, 100, ["tree"])],
+)
+def test_the_default_classifiers_follow_the_size_and_the_classes(rows, classes, added):
+    chosen = default_families(Shape(rows, 8, 0, 0, classes), "classification")
+    assert chosen == ["knn", "poly", "logistic", *added]

@@ -9,18 +9,39 @@ import pytest
 from scipy.optimize import approx_fprime
 from scipy.stats import yeojohnson
 from sklearn.base import clone
-from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
+from sklearn.ensemble import (
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import Matern
 from sklearn.svm import SVR
 
 from distopt.cache import Cache, CacheScope
 from distopt.errors import InputError
-from distopt.models import FAMILIES, BaggedTrees, BoostedTrees, GaussianProcess, SupportVectors
+from distopt.models import (
+    CLASSIFIERS,
+    FAMILIES,
+    BaggedTrees,
+    BaggedTreesClassifier,
+    BoostedTrees,
+    BoostedTreesClassifier,
+    GaussianProcess,
+    SupportVectors,
+)
 from distopt.models.family import Fold, NotApplicable, Shape
 from distopt.models.kernels.marginal_likelihood import Covariance, LogPosterior, fit_covariance
 from distopt.spaces.space import Space
-from tests.models.samples import assert_close, fit_and_predict, label, make_fold, make_rows
+from tests.models.samples import (
+    assert_close,
+    fit_and_predict,
+    label,
+    make_fold,
+    make_rows,
+    with_classes,
+)
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -76,7 +97,7 @@ def test_heavy_rows_outvote_light_ones_whatever_the_weights_units(estimator):
 
 
 @pytest.mark.parametrize("estimator", VARIED, ids=label)
-def test_the_export_predicts_alike(estimator):
+def test_the_plain_form_predicts_as_scikit_learns_estimator_does(estimator):
     fold = make_fold(60, weighted=True)
     exported = estimator.to_sklearn(fold.X, fold.y, fold.weights)
     assert_close(exported.predict(fold.X_valid), estimator.predict_fold(fold), 1e-9)
@@ -108,6 +129,26 @@ def test_the_export_predicts_alike(estimator):
 def test_standard_data_gives_scikit_learns_predictions(ours, theirs, tolerance):
     X, y = (standardised(values) for values in make_rows(150, levels=0))
     assert_close(ours.fit(X, y).predict(X * 0.9), theirs.fit(X, y).predict(X * 0.9), tolerance)
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        (BaggedTreesClassifier(n_estimators=5), RandomForestClassifier(5, max_features=1.0)),
+        (
+            BoostedTreesClassifier(max_iter=10, min_samples_leaf=20),
+            HistGradientBoostingClassifier(
+                learning_rate=0.08, max_iter=10, max_features=0.5, l2_regularization=1.0
+            ),
+        ),
+    ],
+    ids=["tree", "boosting"],
+)
+def test_classifiers_give_scikit_learns_probabilities(ours, theirs, classes):
+    fold = with_classes(make_fold(levels=0), classes)
+    expected = fit_and_predict(theirs.set_params(random_state=2), fold)
+    assert_close(ours.set_params(random_state=2).predict_fold(fold), expected, 1e-6)
 
 
 def standardised(values):
@@ -179,6 +220,15 @@ def test_spaces_hold_their_starts_as_plain_values(name):
             assert json.loads(json.dumps(start)) == start
             assert Space(space).codes_of(start)
             assert start.items() <= family.estimator(**start).get_params().items()
+
+
+@pytest.mark.parametrize("name", ["tree", "boosting"])
+def test_classifiers_spaces_hold_their_starts_at_any_size(name):
+    for rows, classes in itertools.product([6, 700, 640_000], [2, 7, 500]):
+        shape, family = Shape(rows, 5, 2, 0, classes), CLASSIFIERS[name]
+        starts = family.starts(shape)
+        assert len(starts) == family.trials(shape)
+        assert all(Space(family.space(shape)).codes_of(start) for start in starts)
 
 
 @pytest.mark.parametrize("name", ["gpr", "svr"])

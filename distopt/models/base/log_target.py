@@ -16,7 +16,7 @@ from distopt.arrays import Floats
 from distopt.cache import CacheScope
 from distopt.errors import InputError
 from distopt.models.family import Fold
-from distopt.models.plain.sklearn_parts import followed_by, then  # noqa: F401
+from distopt.models.plain.sklearn_parts import then
 
 CALIBRATION_ROWS = 2048
 

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.utils import get_tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
@@ -19,7 +20,7 @@ from distopt.errors import InputError
 from distopt.models.base.log_target import BackTransform, logged
 from distopt.models.base.rules import FLAG, SEED, Rule, check_parameters
 from distopt.models.family import Classifier, Estimator, Fold, Regressor, State
-from distopt.models.plain.sklearn_parts import chain
+from distopt.models.plain.sklearn_parts import chain, fitted
 
 FIT_CACHE = 2**28
 """Bytes that one `fit` may keep while it runs."""
@@ -110,7 +111,10 @@ class Trained(Estimator, Generic[M]):
         check_is_fitted(self, "model_")
         # A copy, so that the caller cannot change the model through it.
         exported = copy.deepcopy(self.model_.export(self.n_features_in_))
-        return chain(partial(np.asarray, dtype=np.float64), exported)
+        # This scaler changes nothing. It checks the columns' number and names, as `predict` does.
+        columns = {name: value for name, value in vars(self).items() if name.endswith("_in_")}
+        checks = fitted(StandardScaler(with_mean=False, with_std=False), **columns)
+        return chain(checks, partial(np.asarray, dtype=np.float64), exported)
 
     def _outputs(self, X: ArrayLike) -> Floats:
         check_is_fitted(self, "model_")
@@ -154,8 +158,8 @@ class TrainedRegressor(Regressor, Trained[M]):
         fold = Fold(X, y, sample_weight, X[:0])
         if not self.log_target:
             return self._fit_sklearn(fold)
-        fitted = self._fit_sklearn(logged(fold))
-        return BackTransform.fit(lambda rows, _: fitted.predict(rows), fold).export(fitted)
+        on_log = self._fit_sklearn(logged(fold))
+        return BackTransform.fit(lambda rows, _: on_log.predict(rows), fold).export(on_log)
 
     def _fit_fold(self, fold: Fold) -> tuple[M, BackTransform | None]:
         check_parameters(self, self._rules)
@@ -206,9 +210,9 @@ class TrainedClassifier(Classifier, Trained[M]):
         classes, numbers = np.unique(y, return_inverse=True)
         fold = replace(_fold_of(X, numbers, sample_weight), classes=len(classes))
         check_parameters(self, self._rules)
-        fitted = self._fit_sklearn(fold)
-        fitted[-1].classes_ = classes[fitted[-1].classes_.astype(np.intp)]
-        return fitted
+        pipeline = self._fit_sklearn(fold)
+        pipeline[-1].classes_ = classes
+        return pipeline
 
     def _target_state(self) -> State:
         labels = self.classes_

@@ -36,8 +36,10 @@ WIDE_PRIORS = {"lambda_1": [0.02, 0.5], "lambda_2": [1e-6, 1e-4], "threshold_lam
 class BaggedARD(BaggedOnTerms):
     """`BaggingRegressor(ARDRegression())` on the terms of `BaggedPolynomial`.
 
-    The priors and the pruning threshold are `ARDRegression`'s. They apply to the standardised
-    target, so its units do not matter.
+    The priors `alpha_1`, `alpha_2`, `lambda_1` and `lambda_2`, and the pruning `threshold_lambda`,
+    are `ARDRegression`'s. They apply to the standardised target, so its units do not matter.
+    `degree`, `interaction_only`, `n_knots`, `indicators`, `log_target`, `n_estimators`,
+    `max_samples`, `max_features` and `random_state` are as in `BaggedPolynomial`.
     """
 
     _rules: ClassVar[dict[str, Rule]] = BaggedOnTerms._rules | dict.fromkeys(

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
 from distopt.errors import InputError
 from distopt.models.base import spaces
@@ -52,6 +53,12 @@ class _Boosting(Wrapping):
         "max_features": Rule(lambda x: is_number(x) and 0 < x <= 1, "above 0 and up to 1"),
         "l2_regularization": NOT_NEGATIVE,
     }
+
+    @property
+    def n_iter_(self) -> int:
+        """The rounds that were grown: all of them."""
+        check_is_fitted(self, "model_")
+        return self.max_iter
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -81,10 +81,11 @@ class _Neighbours(Bagging[NeighbourModel]):
 
 
 class BaggedKNN(_Neighbours, Bagged[NeighbourModel]):
-    """`BaggingRegressor(KNeighborsRegressor())`, with their parameters; `p` is 1 or 2.
+    """`BaggingRegressor(KNeighborsRegressor(n_neighbors, weights=weights, p=p))`; `p` is 1 or 2.
 
-    Of rows at the same distance, the earlier is the nearer. `learn_scales` stretches each column
-    by how much it tells of the target. With `log_target`, it averages log y and corrects the
+    `n_estimators`, `max_samples`, `max_features` and `random_state` are `BaggingRegressor`'s. Of
+    rows at the same distance, the earlier is the nearer. `learn_scales` stretches each column by
+    how much it tells of the target. With `log_target`, it averages log y and corrects the
     predictions back to the mean.
     """
 
@@ -113,9 +114,10 @@ class BaggedKNN(_Neighbours, Bagged[NeighbourModel]):
 
 
 class BaggedKNNClassifier(_Neighbours, BaggedClassifier[NeighbourModel]):
-    """`BaggingClassifier(KNeighborsClassifier())`, with their parameters; `p` is 1 or 2.
+    """`BaggingClassifier(KNeighborsClassifier(n_neighbors, weights=weights, p=p))`; `p` is 1 or 2.
 
-    A class's probability is its share of the neighbours' votes, averaged over the members. Of rows
+    `n_estimators`, `max_samples`, `max_features` and `random_state` are `BaggingClassifier`'s. A
+    class's probability is its share of the neighbours' votes, averaged over the members. Of rows
     at the same distance, the earlier is the nearer. `learn_scales` stretches each column by how
     much it tells of the class.
     """

@@ -15,9 +15,10 @@ from distopt.spaces.space import Params
 
 
 class BaggedLinear(BaggedOnTerms):
-    """`BaggingRegressor(LinearRegression())`, with its bagging parameters.
+    """`BaggingRegressor(LinearRegression())`.
 
-    With `log_target`, it fits log y and corrects the predictions back to the mean.
+    `n_estimators`, `max_samples`, `max_features` and `random_state` are `BaggingRegressor`'s. With
+    `log_target`, it fits log y and corrects the predictions back to the mean.
     """
 
     def __init__(

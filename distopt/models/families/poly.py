@@ -20,12 +20,13 @@ FEW_ROWS = 150
 
 
 class BaggedPolynomial(BaggedOnTerms):
-    """`PolynomialFeatures`, then `BaggingRegressor(Ridge(alpha))`, with their parameters.
+    """`BaggingRegressor(Ridge(alpha))` on `PolynomialFeatures(degree, interaction_only)`.
 
-    `max_features` is a share of the terms. `n_knots` adds cubic splines of each column.
-    `indicators` says what becomes of 0/1 columns: "expand" treats them like the others, "add"
-    makes each one term, and "cross" also multiplies each by every other kind of column. With
-    `log_target`, it fits log y and corrects the predictions back to the mean.
+    `n_estimators`, `max_samples` and `random_state` are `BaggingRegressor`'s, and `max_features`
+    is a share of the terms. `n_knots` adds cubic splines of each column. `indicators` says what
+    becomes of 0/1 columns: "expand" treats them like the others, "add" makes each one term, and
+    "cross" also multiplies each by every other kind of column. With `log_target`, it fits log y
+    and corrects the predictions back to the mean.
     """
 
     _rules: ClassVar[dict[str, Rule]] = BaggedOnTerms._rules | {"alpha": NOT_NEGATIVE}
