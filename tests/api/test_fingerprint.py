@@ -156,6 +156,12 @@ def test_what_cannot_be_compared_is_named_unless_the_objective_has_a_key(tmp_pat
         search(goal, tmp_path / "b")
 
 
+def test_a_lookup_by_a_computed_name_is_not_trusted_silently(tmp_path):
+    search(defined("def f(p): return globals()['C']", C=1), tmp_path)
+    with pytest.warns(UserWarning, match=r"cannot tell whether function\.globals"):
+        search(defined("def f(p): return globals()['C']", C=2), tmp_path)
+
+
 def test_a_module_that_is_imported_inside_the_objective_counts(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     objective = defined("def f(p):\n import json, lab_constants\n return lab_constants.C")

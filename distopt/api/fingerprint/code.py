@@ -15,6 +15,13 @@ from typing import Any
 _LIBRARY_FOLDERS = (Path(sysconfig.get_path("stdlib")), Path(__file__).parents[2])
 
 
+class NameLookup:
+    """Stands for what `globals()` or `eval` may find, which only running the code can show."""
+
+    def __reduce__(self) -> str:
+        raise TypeError("it cannot be compared")
+
+
 def library_name(value: Any) -> str | None:
     """The name under which an installed library offers `value`, if one does."""
     if isinstance(value, ModuleType):
@@ -77,6 +84,8 @@ def _globals_read(code: CodeType, namespace: dict[str, Any]) -> Iterator[tuple[s
                     break
                 name, value = f"{name}.{later.argval}", vars(value)[later.argval]
             yield name, value
+        elif step.opname == "LOAD_GLOBAL" and step.argval in ("globals", "eval", "exec"):
+            yield step.argval, NameLookup()
 
 
 def _sources(package: str) -> list[bytes]:
