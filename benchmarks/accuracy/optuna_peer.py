@@ -4,6 +4,7 @@ Trials are scored by distopt's `predict_fold`, which equals scikit-learn to roun
 hours. The winner is fitted by scikit-learn. Nothing depends on the clock, so results are cached.
 """
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +16,14 @@ from benchmarks.accuracy.tables import outer_splits
 from distopt import Choice, Integer
 from distopt.arrays import Floats
 from distopt.cache import CacheScope
-from distopt.evaluation.splits import plan_splits
 from distopt.evaluation.study import CrossValidation, Study
+from distopt.evaluation.training import Training
 from distopt.models import EXTRAS, FAMILIES
 from distopt.models.catalogue import FAST_FAMILIES
-from distopt.results.export import plain_pipeline
 from distopt.spaces.dimensions import Dimension
 from distopt.spaces.space import Params
-from distopt.tables import ReadOptions, Roles, load_dataset
+from distopt.tuning.fitting import study_of
+from distopt.tuning.settings import Settings
 
 TRIALS = 200
 
@@ -42,9 +43,9 @@ def predict(table: str, split: int) -> Floats:
 
 def _study(table: str, split: int) -> Study:
     """Five folds over all the training rows."""
-    data = load_dataset(outer_splits(table)[split].train, Roles(), ReadOptions(), None)
-    planned = plan_splits(data, folds=5, repeats=1, test_size=None, nested=True, seed=0)
-    return Study(data, planned[:1], "rmse", seed=0)
+    options = {"nested": True, "extrapolate": True, "task": "regression"}
+    study = study_of(outer_splits(table)[split].train, Settings.of(options))
+    return replace(study, outer_splits=study.outer_splits[:1])
 
 
 @cached
@@ -56,7 +57,9 @@ def _search(
     def loss(trial: optuna.Trial) -> float:
         params = {name: _suggest(trial, name, dimension) for name, dimension in space.items()}
         folds = range(objective.n_folds)
-        return float(np.mean([objective.score(params, fold, cache)["loss"] for fold in folds]))
+        return float(
+            np.mean([objective.score(params, fold, cache).scores["loss"] for fold in folds])
+        )
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     search = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=0))
@@ -74,7 +77,9 @@ def _suggest(trial: optuna.Trial, name: str, dimension: Dimension) -> Any:
 @cached
 def _fit_and_predict(table: str, split: int, family: str, params: Params) -> Floats:
     study = _study(table, split)
-    data, test = study.data, outer_splits(table)[split].test
-    model = study.fit(family, params, study.outer_splits[0].train)
-    pipeline = plain_pipeline(model, model.preprocessor_.transform(data.X), data.y, None)
-    return pipeline.predict(test)
+    training = Training.of(study.task, study.rows, "scaled")
+    model = training.fit(study.estimator(family, params)).estimator.to_sklearn(
+        training.X, training.y
+    )
+    X, _ = study.data.schema.encode(outer_splits(table)[split].test)
+    return model.predict(training.preprocessor.transform(X))

@@ -12,7 +12,7 @@ from distopt.evaluation.metrics import METRICS, Estimates, Targets
 from distopt.evaluation.predictions import Predictions
 from distopt.evaluation.ranking import Ranking, consecutive
 from distopt.evaluation.study import Study
-from distopt.evaluation.tasks.base import Calibration
+from distopt.evaluation.tasks.base import Calibration, HeldOut
 
 Measures = dict[str, float]
 
@@ -79,11 +79,35 @@ class Selection:
         return None
 
     def calibration(self, name: str) -> Calibration:
-        if not self._study.nested:
-            return self._main.calibrations[name]
-        # Outer folds are preferred: on a small table the search has fitted the inner ones' noise.
-        predicted = np.concatenate([each.predicted[name].test for each in self._tested])
-        return self._study.task.calibrate(self._metric, self._test_targets, predicted)
+        study, main = self._study, self._main
+        tests = [(each.outer.test, each.predicted[name].test) for each in self._tested]
+        if study.nested:
+            # On a small table the search has fitted the inner folds' noise.
+            parts, predicted = tests, np.concatenate([predicted for _, predicted in tests])
+            calibration = study.task.calibrate(self._metric, self._test_targets, predicted)
+        else:
+            parts = [(main.rows[f], main.predicted[name].out_of_fold[f]) for f in main.folds]
+            # The latest rows say most about the next ones.
+            parts += tests * (study.data.times is not None)
+            calibration = main.calibrations[name]
+        return study.task.to_deliver(calibration, self._held_out(parts))
+
+    def _held_out(self, parts: list[tuple[Ints, Floats]]) -> HeldOut:
+        data = self._study.data
+        rows, predicted = map(np.concatenate, zip(*parts, strict=True))
+        stretches, names = [], [column.name for column in data.schema.features]
+        if data.times is not None:
+            places = consecutive([len(part) for part, _ in parts])
+            stretches = [at[data.times[rows[at]].argsort(kind="stable")] for at in places]
+        return HeldOut(
+            data.y[rows],
+            predicted,
+            tuned_on=not self._study.nested,
+            bundles=int(np.count_nonzero(np.bincount(self._study.bundles.labels[rows]))),
+            stretches=stretches,
+            clock=names.index(data.roles.time) if data.roles.time in names else None,
+            table_rows=len(data.y),
+        )
 
     def predictions(self) -> pd.DataFrame:
         main = self._main

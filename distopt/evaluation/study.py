@@ -10,6 +10,7 @@ from distopt import steps
 from distopt.arrays import Floats, Ints, rows_of
 from distopt.cache import CacheScope
 from distopt.errors import InputError
+from distopt.evaluation.bundles import Bundles
 from distopt.evaluation.metrics import METRICS, Targets
 from distopt.evaluation.splits import OuterSplit, Split
 from distopt.evaluation.tasks import Task
@@ -39,11 +40,11 @@ class PreparedSplit:
 class Study:
     data: Dataset
     outer_splits: list[OuterSplit]
+    bundles: Bundles
     task: Task
     metric: str
     seed: int
     ensemble: str | None = None
-    repeats_together: bool = True
 
     def __post_init__(self) -> None:
         if any(np.ptp(self.data.y[outer.train]) == 0 for outer in self.outer_splits):

@@ -161,7 +161,8 @@ class TableRegressor(RegressorMixin, TableModel):
         if not self.calibration_.widens:
             return self.calibration_.bounds(predicted, level)
         doubt = in_target_units(doubt_of(X, self.support_, self.predict_encoded), exposure)
-        return self.calibration_.bounds(predicted, level, doubt)
+        drift = self.calibration_.drift_at(X, self.support_)
+        return self.calibration_.bounds(predicted, level, np.hypot(doubt, drift))
 
 
 class TableClassifier(ClassifierMixin, TableModel):

@@ -101,7 +101,7 @@ def _summary(
             "folds": len(main.folds),
             "group": data.roles.group,
             "time": None if data.times is None else data.roles.time or "",
-            "repeats_together": study.repeats_together,
+            "repeats_together": study.bundles.repeats_together,
             "stratified": bool(task.strata(data.y).any()) and data.times is None,
             "note": _how_tested(study, about["refits"]),
         },

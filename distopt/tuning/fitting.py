@@ -61,11 +61,11 @@ def _study(data: Dataset, settings: Settings) -> Study:
     return Study(
         replace(data, notes=tuple(notes)),
         outer_splits,
+        bundles,
         task,
         metric,
         settings.random_state,
         settings.ensemble,
-        bundles.repeats_together,
     )
 
 

@@ -21,6 +21,21 @@ class Calibration(Protocol):
 
 
 @dataclass(frozen=True)
+class HeldOut:
+    """A model's predictions for rows that it had not seen, and how those rows hang together."""
+
+    y: Floats
+    predicted: Floats
+    tuned_on: bool
+    bundles: int
+    stretches: list[Ints]
+    """If the rows have an order in time, those that each fit predicted, in that order."""
+    clock: int | None
+    """The feature that tells their time."""
+    table_rows: int
+
+
+@dataclass(frozen=True)
 class Task(ABC):
     """A prediction is a number for each row, or a probability for each row and class."""
 
@@ -80,6 +95,10 @@ class Task(ABC):
 
     @abstractmethod
     def calibrate(self, metric: Metric, targets: Targets, predicted: Floats) -> Calibration: ...
+
+    def to_deliver(self, calibration: Calibration, held_out: HeldOut) -> Calibration:
+        """The saved model's calibration, from the one that was scored."""
+        return calibration
 
     @abstractmethod
     def export(self, calibration: Any) -> tuple[list[Step], Any]:

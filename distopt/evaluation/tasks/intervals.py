@@ -1,7 +1,7 @@
 """Prediction intervals from out-of-fold errors: conformal, and wider where errors were larger."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 from typing import Self
 
@@ -9,11 +9,17 @@ import numpy as np
 
 from distopt.arrays import Floats
 from distopt.errors import InputError
-from distopt.evaluation.metrics import Estimates
+from distopt.evaluation.metrics import Estimates, Targets
+from distopt.evaluation.tasks.base import HeldOut
+from distopt.tables.encode.support import Support
 
 MOST_SCORES = 9_999
 LEAST_SPREAD = 0.1
 """No row is taken to be easier than this share of the mean error."""
+TUNED_WORTH = 0.5
+"""A search picks the model that suits its folds' errors, so those run a little low."""
+USUAL_HORIZON = 0.125
+"""How far past the table's end a row without a date is taken to lie, in the table's lengths."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,12 @@ class Intervals:
     """Zero if the target is never negative."""
     widens: bool = True
     """Whether doubt about a row's inputs adds to its interval."""
+    worth: float = math.inf
+    """How many independent, untuned errors the scores are worth."""
+    drift: float = 0.0
+    """How far the errors wander in the time that the table covers, as a standard deviation."""
+    clock: int | None = None
+    """The feature that tells a row's time."""
 
     @classmethod
     def fit(cls, y: Floats, predicted: Floats, nonnegative: bool) -> Self:
@@ -40,6 +52,27 @@ class Intervals:
         if len(scores) > MOST_SCORES:
             scores = np.quantile(scores, np.arange(1, MOST_SCORES + 1) / (MOST_SCORES + 1))
         return cls(base, growth, scores, 0.0 if nonnegative else -math.inf)
+
+    def allowing_for(self, held_out: HeldOut) -> Self:
+        """Errors of one patient, or of neighbouring days, say less than independent ones."""
+        errors = held_out.y - held_out.predicted
+        unit = Targets.of(errors, None).spread
+        stretches = [errors[rows] / unit for rows in held_out.stretches if unit]
+        worth, drift = float(held_out.bundles), 0.0
+        if stretches and min(map(len, stretches)) > 1:
+            # A first-order autoregression's effective sample size.
+            step = _mean_square_change(stretches, lag=1)
+            worth = min(worth, max(len(stretches), len(errors) * step / max(4 - step, step)))
+            drift = unit * _drift(stretches, held_out.table_rows)
+        worth *= TUNED_WORTH if held_out.tuned_on else 1
+        return replace(self, worth=worth, drift=drift, clock=held_out.clock)
+
+    def drift_at(self, X: Floats, support: Support) -> Floats | float:
+        if self.clock is None:
+            return self.drift * np.sqrt(USUAL_HORIZON)
+        least, most, times = support.least[self.clock], support.most[self.clock], X[:, self.clock]
+        horizons = np.maximum(np.maximum(times - most, least - times), 0) / (most - least)
+        return self.drift * np.sqrt(np.nan_to_num(horizons, nan=USUAL_HORIZON))
 
     def apply(self, predicted: Floats) -> Estimates:
         return Estimates(predicted, predicted)
@@ -57,7 +90,25 @@ class Intervals:
                 f"{count} out-of-fold errors support intervals up to "
                 f"{math.floor(1e4 * count / (count + 1)) / 1e4}, not {level}"
             )
+        rank = min(count, max(rank, math.ceil(round(count * level * (1 + 1 / self.worth), 9))))
         reach = self.scores[max(rank, 1) - 1] * (self.base + self.growth * np.abs(predicted))
         reach = np.hypot(reach, NormalDist().inv_cdf((1 + level) / 2) * doubt)
         lower = np.minimum(predicted, np.maximum(predicted - reach, self.floor))
         return lower, predicted + reach
+
+
+def _drift(stretches: list[Floats], table_rows: int) -> float:
+    """Fits a random walk to how much more errors differ at a long lag than at a short one.
+
+    Errors that are independent, or correlated only briefly, differ alike at both.
+    """
+    shortest = min(map(len, stretches))
+    short, long = max(1, shortest // 8), shortest // 2
+    if long <= short:
+        return 0.0
+    growth = _mean_square_change(stretches, long) - _mean_square_change(stretches, short)
+    return math.sqrt(max(growth, 0) * table_rows / (long - short))
+
+
+def _mean_square_change(stretches: list[Floats], lag: int) -> float:
+    return float(np.mean(np.concatenate([each[lag:] - each[:-lag] for each in stretches]) ** 2))

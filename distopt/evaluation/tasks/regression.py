@@ -9,7 +9,7 @@ import numpy as np
 from distopt.arrays import Floats
 from distopt.evaluation.metrics import Metric, Targets
 from distopt.evaluation.metrics.errors import ERROR_METRICS
-from distopt.evaluation.tasks.base import Task
+from distopt.evaluation.tasks.base import Calibration, HeldOut, Task
 from distopt.evaluation.tasks.baselines import least_squares, mean
 from distopt.evaluation.tasks.intervals import Intervals
 from distopt.steps import Step
@@ -48,6 +48,10 @@ class Regression(Task):
 
     def calibrate(self, metric: Metric, targets: Targets, predicted: Floats) -> Intervals:
         return Intervals.fit(targets.y, predicted, self.nonnegative)
+
+    def to_deliver(self, calibration: Calibration, held_out: HeldOut) -> Intervals:
+        intervals = Intervals.fit(held_out.y, held_out.predicted, self.nonnegative)
+        return intervals.allowing_for(held_out)
 
     def export(self, calibration: Intervals) -> tuple[list[Step], Any]:
         from sklearn.linear_model import LinearRegression
