@@ -27,7 +27,7 @@ from distopt.spaces.space import Params
 
 STAGES = (25, 50, 100, 200, 400, 800)
 """Numbers of trees. Each is twice the last, so all of them together cost as much as the last."""
-MOST_CLASS_TREES = 800
+MOST_CLASS_ROUNDS, MOST_CLASS_TREES = 200, 800
 FEW_ROWS = 500
 """Below this, leaves of 20 rows leave a classifier's trees too few splits."""
 LEAST_KNOWN = 1e-4
@@ -222,24 +222,20 @@ def _starts(shape: Shape) -> list[Params]:
 def _class_space(shape: Shape) -> dict[str, Dimension]:
     """Past two classes, each has a tree in every round, so there are fewer and longer steps."""
     trees = shape.classes if shape.classes > 2 else 1
-    most = min(200 if shape.rows < 6_000 else 400, max(STAGES[1], MOST_CLASS_TREES // trees))
+    most = min(MOST_CLASS_ROUNDS, max(STAGES[1], MOST_CLASS_TREES // trees))
     return {
         "max_iter": Choice([rounds for rounds in STAGES if rounds <= most]),
-        "learning_rate": Choice([0.08 if most >= 200 else 0.2]),
+        "learning_rate": Choice([0.08 if most == MOST_CLASS_ROUNDS else 0.2]),
         "max_leaf_nodes": Choice(_sizes(shape)),
         "min_samples_leaf": Choice([4, 20]),
     }
 
 
 def _class_starts(shape: Shape) -> list[Params]:
-    small, middling, large = _sizes(shape)
-    kinds: list[Params] = [
-        {"max_leaf_nodes": middling if shape.rows < 15_000 else large},
-        {"max_leaf_nodes": small},
-    ]
-    affordable = 2 if shape.rows * shape.classes < 100_000 else 1
+    small, middling, _ = _sizes(shape)
+    sizes = [middling, small] if shape.rows * shape.classes < 10_000 else [middling]
     usual = {"min_samples_leaf": 4 if shape.rows < FEW_ROWS else 20}
-    changes = [kind | {"max_iter": trees} for trees in STAGES for kind in kinds[:affordable]]
+    changes = [{"max_leaf_nodes": size, "max_iter": rounds} for rounds in STAGES for size in sizes]
     return spaces.starts_within(_class_space(shape), usual, *changes)
 
 
