@@ -2,26 +2,31 @@
 
 import contextlib
 import functools
+import math
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from distopt.api.fingerprint.objective import ObjectiveIdentity
 from distopt.api.fingerprint.values import KEY
+from distopt.cache import CacheScope
 from distopt.engine.pools.placement import Jobs, open_pool
 from distopt.engine.schedule.job import Job, Objective, Searches, SearchSpec
 from distopt.engine.schedule.scheduler import run_jobs
 from distopt.engine.search.coordinator import Coordinator
-from distopt.engine.search.identity import Identity, stable
+from distopt.engine.search.identity import DifferentRun, Identity, stable
 from distopt.engine.search.journal import Journal
-from distopt.engine.search.plan import Plan
 from distopt.errors import SearchFailed
+from distopt.fold_output import FoldOutput
 from distopt.progress import progress_display
 from distopt.spaces.dimensions import Choice
 from distopt.spaces.space import Params, Space
 from distopt.storage import Folder, Location
 from distopt.tuning.search_options import Callback, SearchOptions, check_seconds
+from distopt.values import own_copy
 
 
 @dataclass(frozen=True)
@@ -63,7 +68,7 @@ class OneSearch(SearchOptions):
             display.update("trials", coordinator.n_scored, plan.n_trials, detail)
 
         def job() -> Job[Coordinator]:
-            journal, callbacks = stack.enter_context(self._opened_journal(plan, depends_on))
+            journal, callbacks = stack.enter_context(self._opened_journal(search, depends_on))
             return (yield Searches([search], None, journal, self.time_budget, callbacks, watch))[0]
 
         with contextlib.ExitStack() as stack:
@@ -79,13 +84,13 @@ class OneSearch(SearchOptions):
 
     @contextlib.contextmanager
     def _opened_journal(
-        self, plan: Plan, depends_on: Mapping[str, Any]
+        self, search: SearchSpec, depends_on: Mapping[str, Any]
     ) -> Iterator[tuple[Journal, Sequence[Callback]]]:
         """The journal, and the callbacks of a search that keeps it."""
         if self.journal is None:
             yield Journal(), self.callbacks
             return
-        folder = Folder(self.journal)
+        folder, plan = Folder(self.journal), search.plan
         choices = [each.options for each in plan.space.dimensions if isinstance(each, Choice)]
         with folder.claimed():
             objective = ObjectiveIdentity({**depends_on, "choices": tuple(choices)}, folder)
@@ -97,16 +102,30 @@ class OneSearch(SearchOptions):
             journal = Journal(folder, identity)
             if journal.notice:
                 warnings.warn(journal.notice, stacklevel=1)
-            if journal.n_recorded and objective.unseen:
-                warnings.warn(
-                    f"distopt cannot tell whether {', '.join(objective.unseen)} has changed, and "
-                    f"is reusing the losses in {folder}. If it has, use another folder. "
-                    f"An attribute `{KEY}` on the objective says what to compare instead.",
-                    stacklevel=1,
-                )
+            if objective.unseen:
+                _check_by_scoring(search, journal, folder, ", ".join(objective.unseen))
             # Also after the first trial, since a process that is killed never gets to the end.
             early = functools.cache(objective.note_side_effects)
             try:
                 yield journal, (lambda trial: early(), *self.callbacks)
             finally:
                 objective.note_side_effects()
+
+
+def _check_by_scoring(search: SearchSpec, journal: Journal, folder: Folder, unseen: str) -> None:
+    """Where part of an objective cannot be compared, its best trial has to score the same again."""
+    if not (best := journal.best(search.plan.name)):
+        return
+    space, (point, outcome) = search.plan.space, best
+    params = space.params(space.codes(np.array([point]))[0])
+    scored = search.objective.score(own_copy(params), 0, CacheScope())
+    before, now = (
+        outcome.folds[0]["loss"],
+        (scored.scores if isinstance(scored, FoldOutput) else scored)["loss"],
+    )
+    if not math.isclose(before, now, rel_tol=1e-9):
+        raise DifferentRun(
+            f"{folder} holds a different run: its best trial scored {before:g}, and now scores "
+            f"{now:g}, so {unseen} may have changed. Use another folder. A noisy objective needs "
+            f"an attribute `{KEY}` that says what to compare."
+        )

@@ -138,16 +138,22 @@ class Selection:
 
     def _measure(self, targets: Targets, estimates: Estimates) -> list[float]:
         metrics = (METRICS[name] for name in self._metrics)
-        return [metric.from_loss(metric.loss_of(targets, estimates)) for metric in metrics]
+        return [
+            metric.from_loss(metric.loss_of(targets, estimates))
+            if metric.defined(targets.y)
+            else np.nan
+            for metric in metrics
+        ]
 
     def _mean_and_spread(
         self, targets: Targets, estimates: Estimates, folds: list[Ints]
     ) -> tuple[Measures, Measures]:
-        table = np.array([self._measure(targets.part(f), estimates.part(f)) for f in folds])
+        """Over the folds in which each metric is defined."""
+        table = pd.DataFrame([self._measure(targets.part(f), estimates.part(f)) for f in folds])
+        peaks = table.abs().max().replace(0, 1)  # so that squares neither overflow nor vanish
         with np.errstate(all="ignore"):
-            peaks = np.fmax(np.abs(table).max(axis=0), np.finfo(float).tiny)
-            spread = (table / peaks).std(axis=0, ddof=1) * peaks
-            return self._named(table.mean(axis=0).tolist()), self._named(spread.tolist())
+            spread = (table / peaks).std() * peaks
+        return self._named(table.mean().tolist()), self._named(spread.tolist())
 
     def _named(self, values: list[float]) -> Measures:
         return {

@@ -140,11 +140,10 @@ def test_a_file_that_is_open_for_reading_counts_by_its_content(tmp_path):
 
 
 @pytest.mark.filterwarnings("error")
-def test_what_cannot_be_compared_is_named_unless_the_objective_has_a_key(tmp_path):
+def test_what_cannot_be_compared_is_checked_by_scoring_unless_the_objective_has_a_key(tmp_path):
     goal = Holder(sqlite3.connect(":memory:"))
     search(goal, tmp_path / "a")
-    with pytest.warns(UserWarning, match=r"cannot tell whether function\.held \(a Connection\)"):
-        search(goal, tmp_path / "a")
+    search(goal, tmp_path / "a")
 
     goal.journal_key = "first"
     search(goal, tmp_path / "b")
@@ -156,9 +155,10 @@ def test_what_cannot_be_compared_is_named_unless_the_objective_has_a_key(tmp_pat
         search(goal, tmp_path / "b")
 
 
-def test_a_lookup_by_a_computed_name_is_not_trusted_silently(tmp_path):
+def test_a_lookup_by_a_computed_name_is_not_trusted(tmp_path):
     search(defined("def f(p): return globals()['C']", C=1), tmp_path)
-    with pytest.warns(UserWarning, match=r"cannot tell whether function\.globals"):
+    search(defined("def f(p): return globals()['C']", C=1), tmp_path)
+    with pytest.raises(InputError, match=r"scored 1, and now scores 2, so function\.globals"):
         search(defined("def f(p): return globals()['C']", C=2), tmp_path)
 
 

@@ -59,6 +59,11 @@ class Journal:
         """How many scored trials it held when it was opened."""
         return self._records.n_trials
 
+    def best(self, search: str) -> tuple[list[float], Outcome] | None:
+        """The point and outcome of the best trial that it held when it was opened."""
+        scored = (each for each in self._records[search].trials.values() if each[1].status == "ok")
+        return min(scored, key=lambda each: each[1].loss, default=None)
+
     def reach(self, search: str) -> int:
         """How many trials the search must have, to include every one that is recorded."""
         numbers = [*self._records[search].trials, *self._earlier.records[search].trials]

@@ -29,7 +29,7 @@ def _of_ranks(label: str, area: Callable[[Any, Any], float]) -> Metric:
             areas.append(area(*(np.bincount(places, weights * side) for side in (inside, ~inside))))
         return 1 - np.mean(areas)
 
-    return Metric(label, loss, higher_is_better=True)
+    return Metric(label, loss, "rows of two classes", np.ptp, higher_is_better=True)
 
 
 def _roc_area(hits: Floats, misses: Floats) -> float:

@@ -57,7 +57,7 @@ class Intervals:
         """Errors of one patient, or of neighbouring days, say less than independent ones."""
         errors = held_out.y - held_out.predicted
         unit = Targets.of(errors, None).spread
-        stretches = [errors[rows] / unit for rows in held_out.stretches if unit]
+        stretches: list[Floats] = [errors[rows] / unit for rows in held_out.stretches if unit]
         worth, drift = float(held_out.bundles), 0.0
         if stretches and min(map(len, stretches)) > 1:
             # A first-order autoregression's effective sample size.
