@@ -92,7 +92,7 @@ def test_a_class_of_one_row_is_named_and_keeps_its_column():
 def test_classes_that_only_appear_late_in_time_are_scored_as_unforeseen():
     table = make_classes().sort_values("y", ignore_index=True)
     run = quick(table, time_order=True)
-    assert run.summary["best"]["test"]["accuracy"] < 0.9
+    assert run.summary["best"]["cv"]["accuracy"] < 0.5
     assert "roc_auc" not in run.summary["best"]["test"]
     assert not run.summary["evaluation"]["stratified"]
 
