@@ -83,6 +83,7 @@ RESAVINGS = {
     "total under dates": lambda f: text(f) + f"Total,,,{f['count'].sum()},,,{f.price.sum()}\n",
     "legend": lambda f: text(f) + "\nsite: where, roughly\nMade by logger 2,3\n",
     "legend in a sheet": lambda f: workbook(A=[*cells(f), [], ["site", "where"], ["v", 2]]),
+    "header on each page": lambda f: "".join(text(f[i : i + 4]) for i in range(0, 40, 4)),
     "long footer": lambda f: text(f) + "\n" + "Axis scale is set to 1\n" * 25,
     "second table": lambda f: text(f) + "\nSummary\nsite,visits\nBern,3\nChur,4\n",
     "small table above": lambda f: "a,b,c,d,e,f,g\n2020-01-01,x,True,1,2,3,4\n\n" + text(f),

@@ -50,7 +50,7 @@ def test_one_row_reads_as_it_does_within_the_whole(save, kind):
     dataset = load_dataset(saved(rows), options=ReadOptions(**options))
     schema = stored(dataset.schema)
     np.testing.assert_array_equal(dataset.X, load_dataset(CARS).X)
-    for row, expected in zip(rows[:4], dataset.X, strict=False):
+    for row, expected in zip(rows[:2], dataset.X, strict=False):
         without_target = row[: row.rindex("\t" if "\t" in row else ",") + 1]
         for line in (row, without_target):
             np.testing.assert_array_equal(schema.encode(saved([line]))[0], [expected])

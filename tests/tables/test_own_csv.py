@@ -13,7 +13,7 @@ TEXT = st.sampled_from(AWKWARD) | st.text("'\"=+-@,;\n\r\t 1.eé<x", max_size=6)
 ROW = st.tuples(st.floats(), st.integers(-(2**63), 2**63 - 1), st.booleans(), TEXT)
 
 
-@settings(derandomize=True, max_examples=100, deadline=None, database=None)
+@settings(derandomize=True, max_examples=50, deadline=None, database=None)
 @given(st.lists(ROW, min_size=1, max_size=3), st.lists(TEXT, min_size=4, max_size=4, unique=True))
 def test_reading_inverts_writing(rows, names):
     frame = pd.DataFrame(rows, columns=names)

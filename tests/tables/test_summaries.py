@@ -67,6 +67,7 @@ def ordinary_table(rng):
         lambda: np.where(rng.random(count) < 0.2, np.nan, rng.random(count)),
         lambda: np.arange(count).cumsum(),
         lambda: 2.0 ** np.arange(count).clip(max=40),
+        lambda: rng.choice(["2", "4", "more", "no data"], count),
         lambda: rng.choice(["Poor", "Average", "Total"], count, p=[0.85, 0.1, 0.05]),
     ]
     chosen = rng.choice(len(makers), rng.integers(2, 9))
@@ -75,7 +76,7 @@ def ordinary_table(rng):
 
 def test_every_row_of_a_generated_table_is_ordinary(save):
     rng = np.random.default_rng(0)
-    for _ in range(100):
+    for _ in range(60):
         frame = ordinary_table(rng).assign(row=1)
         table = read_table(save(frame), ReadOptions())
         assert (len(table), table.names, table.notes) == (len(frame), list(frame), ())

@@ -131,13 +131,14 @@ def _find_non_data(
     headings, remarks = np.zeros((2, len(table)), dtype=bool)
     repeats = _repeated_headers(table, odd)
     after_gap = np.diff(table.lines, prepend=table.lines[:1]) > 1
+    is_spaced = table.reading.delimiter == " "
     legend = _legend_start(pattern, odd, ragged, after_gap)
     for place, row in odd.items():
         is_ragged = row.line in ragged
         is_title = not row.filled[1:] and place + 1 in repeats and not is_quantity(row.filled[0])
         is_parted = place and (after_gap[place] or headings[place - 1] or remarks[place - 1])
-        is_sparse = 2 * len(row.filled) <= pattern.filled or not row.filled[1:]
-        if place in repeats or is_title or (row.is_comment and (is_ragged or 0 in pattern.numeric)):
+        is_sparse = 2 * len(row.filled) <= max(pattern.filled, min(pattern.width, 2))
+        if place in repeats or is_title or (row.is_comment and (is_ragged or is_spaced)):
             headings[place] = True
         elif (
             place < legend

@@ -110,7 +110,8 @@ def _find_delimiter(request: ReadRequest, start: list[str]) -> str:
     trained, heading = request.trained, folded(start[0].strip('"\n'))
     if trained.delimiter:
         rows = _rows(request.source, start, trained.delimiter, len(trained.names))
-        if any([row.trimmed().cells] == trained.header_rows[:1] for row in rows):
+        header = set(itertools.chain(*trained.header_rows[:1])) - {""}
+        if any(len(header.intersection(row.trimmed().cells)) > 1 for row in rows):
             return trained.delimiter
     known = list(map(folded, request.known))
     if heading and known == [heading] and not any(heading in folded(line) for line in start[1:]):

@@ -9,6 +9,7 @@ import numpy as np
 
 from distopt.errors import InputError
 from distopt.tables import limits
+from distopt.tables.columns.dates import looks_like_date
 from distopt.tables.columns.numbers import decimal_mark
 from distopt.tables.read.names import header_names, names_by_position, uncommented
 from distopt.tables.read.reading import Reading, ReadRequest
@@ -106,11 +107,14 @@ def _likeliest_header(request: ReadRequest, rows: list[Row], pattern: RowPattern
     """Of the rows above the block, the first that names the most columns."""
     top = rows[: block_start(rows, pattern)]
     first_data = next((i for i, row in enumerate(rows) if pattern.fits(row)), len(rows))
+    # Below a row with numbers, only words that are all new start the table anew.
+    numbered = (any(map(is_quantity, pick(row.cells, pattern.numeric))) for row in top)
+    first_number = next(itertools.compress(itertools.count(), numbered), len(top))
     places = [
         place
         for place, row in enumerate(top)
-        if not row.is_comment
-        and (place < first_data or 2 * len(pattern.misplaced(row)) > len(pattern.numeric))
+        if not (row.is_comment or pattern.fits(row))
+        and (place <= first_number or _is_wordy(row, pattern))
     ]
     places += _commented_header(top, pattern)
     # Blank lines and the rows of other tables part a header from what is above it.
@@ -126,7 +130,11 @@ def _likeliest_header(request: ReadRequest, rows: list[Row], pattern: RowPattern
         return len(names), not any(cells[pattern.width :]), plain, len(words), parted
 
     best = rows[max(places, key=rank)] if places else None
-    if best and 2 * len(best.filled) > pattern.filled and not _recurs(best, pattern):
+    if (
+        best
+        and 2 * len(best.filled) > pattern.filled
+        and 2 * pattern.familiar(best) <= len(best.filled)
+    ):
         names = sorted(best.cells)  # a header may be repeated
         return next(place for place, row in enumerate(rows) if sorted(row.cells) == names)
     first_data %= len(rows)
@@ -137,6 +145,10 @@ def _likeliest_header(request: ReadRequest, rows: list[Row], pattern: RowPattern
             f"({listed(row.cells, most=4)}). Add a {word} of column names, or give --no-header"
         )
     return first_data
+
+
+def _is_wordy(row: Row, pattern: RowPattern) -> bool:
+    return 2 * len(pattern.misplaced(row)) > len(pattern.numeric) and not pattern.familiar(row)
 
 
 def _commented_header(top: list[Row], pattern: RowPattern) -> list[int]:
@@ -150,16 +162,6 @@ def _commented_header(top: list[Row], pattern: RowPattern) -> list[int]:
         is_pair = as_wide in ([True], [False, True]) and any(map(_UNIT.match, cells[1:]))
         return [comments[-2] if is_pair else place]
     return []
-
-
-def _recurs(row: Row, pattern: RowPattern) -> bool:
-    """Whether most of a row's cells are also values of their columns, as names and units aren't."""
-    others = [cells for cells in pattern.typical if cells != row.cells]
-    columns = itertools.zip_longest(*others)
-    found = sum(
-        bool(cell) and cell in column for cell, column in zip(row.cells, columns, strict=False)
-    )
-    return 2 * found > len(row.filled)
 
 
 def _counts_up(row: Row) -> bool:
@@ -182,5 +184,6 @@ def _is_units(request: ReadRequest, row: Row, pattern: RowPattern) -> bool:
     return (
         len(words) > bool(is_doubtful)
         and not any(re.match(r"[<>~]?\s*[-+]?\d(?!/)", c) for c in pick(row.cells, pattern.numeric))
-        and not any(words.intersection(cells) for cells in pattern.typical)
+        and not any(map(looks_like_date, row.cells))
+        and not any(cell != "-" and (i, cell) in pattern.values for i, cell in enumerate(row.cells))
     )

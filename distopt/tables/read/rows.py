@@ -59,11 +59,25 @@ class RowPattern:
     def numeric(self) -> list[int]:
         """The columns that hold numbers or dates."""
         columns = enumerate(itertools.zip_longest(*self.typical, fillvalue=""))
-        return [i for i, cells in columns if sum(map(is_quantity, cells)) > len(self._words(cells))]
+        return [
+            i for i, cells in columns if sum(map(is_quantity, cells)) > 2 * len(self._words(cells))
+        ]
+
+    @cached_property
+    def values(self) -> set[tuple[int, str]]:
+        """The cells of rows with numbers, by column. A header has none."""
+        rows = (cells for cells in self.typical if any(map(is_quantity, cells)))
+        return {pair for cells in rows for pair in enumerate(cells) if pair[1]}
+
+    def familiar(self, row: Row) -> int:
+        """How many of a row's cells are also values of their columns, as names aren't."""
+        seen = {pair for cells in self.typical if cells != row.cells for pair in enumerate(cells)}
+        return sum(pair in seen for pair in enumerate(row.cells) if pair[1])
 
     def misplaced(self, row: Row) -> list[str]:
-        """The words that a row has where the table has numbers."""
-        return self._words(pick(row.cells, self.numeric))
+        """The words that a row has where the table has numbers, and no such word."""
+        cells = zip(self.numeric, pick(row.cells, self.numeric), strict=True)
+        return self._words(cell for place, cell in cells if (place, cell) not in self.values)
 
     def is_prose(self, row: Row) -> bool:
         return bool(self.misplaced(row)) and not any(map(is_quantity, row.cells))
@@ -86,19 +100,16 @@ def pick(cells: Sequence[str], places: Iterable[int]) -> list[str]:
 
 
 def typical_rows(rows: list[Row]) -> list[list[str]]:
-    """The middle rows of the shape that holds the most numbers."""
+    """Rows of the shape that holds the most data, from well below its header."""
     rows = [row for row in rows if not row.is_comment] or rows
     shapes = [max(i for i, cell in enumerate(row.cells) if cell) for row in rows]
-    numbers = [sum(map(is_quantity, row.cells[:_JUDGED_CELLS])) for row in rows]
     weights: Counter[int] = Counter()
-    for shape, count in zip(shapes, numbers, strict=True):
-        weights[shape] += shape + count
+    for row, shape in zip(rows, shapes, strict=True):
+        weights[shape] += shape + sum(map(is_quantity, row.cells[:_JUDGED_CELLS]))
     main = max(reversed(weights), key=weights.__getitem__)
-    like = [(row.cells, n) for row, n, s in zip(rows, numbers, shapes, strict=True) if s == main]
-    counted_rows = [cells for cells, count in like if count]
-    chosen = counted_rows if 4 * len(counted_rows) >= len(like) else [cells for cells, _ in like]
-    middle, reach = len(chosen) // 2, min(len(chosen) // 4, _TYPICAL_ROWS // 2)
-    return chosen[middle - reach : middle + reach + 1]
+    like = [row.cells for row, shape in zip(rows, shapes, strict=True) if shape == main]
+    centre, reach = 2 * len(like) // 3, min(len(like) // 5, _TYPICAL_ROWS // 2)
+    return like[centre - reach : centre + reach + 1]
 
 
 def block_start(rows: list[Row], pattern: RowPattern) -> int:
