@@ -35,7 +35,9 @@ def estimator_for(task, name, form=None, start=-1):
     shape = Shape(60, 6, 3, 1, classes=3 * (task == "classification"))
     starts = family.starts(shape)
     assert all(Space(family.space(shape)).codes_of(each) for each in starts)
-    estimator = family.estimator(**starts[start], random_state=0)
+    # A search's looser `tol` stops short of scikit-learn's answer on purpose.
+    params = {name: value for name, value in starts[start].items() if name != "tol"}
+    estimator = family.estimator(**params, random_state=0)
     names = (name for name in estimator.get_params() if name.endswith(("n_estimators", "max_iter")))
     return estimator.set_params(**dict.fromkeys(names, 3))
 
