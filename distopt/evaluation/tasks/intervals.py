@@ -50,7 +50,9 @@ class Intervals:
         base = float(errors.mean() - growth * size.mean()) or 1.0
         scores = np.sort(errors / (base + growth * size))
         if len(scores) > MOST_SCORES:
-            scores = np.quantile(scores, np.arange(1, MOST_SCORES + 1) / (MOST_SCORES + 1))
+            # Quantiles. For so many, `np.quantile` would take a thousand times as long.
+            places = np.linspace(0, len(scores) - 1, MOST_SCORES + 2)[1:-1]
+            scores = np.interp(places, np.arange(len(scores)), scores)
         return cls(base, growth, scores, 0.0 if nonnegative else -math.inf)
 
     def allowing_for(self, held_out: HeldOut) -> Self:
