@@ -8,9 +8,9 @@ from typing import Self
 import numpy as np
 
 from distopt.arrays import Floats, Ints
-from distopt.tables.columns.levels import level_name
 from distopt.tables.columns.schema import Schema
 from distopt.tables.columns.structure import IN_TIME_ORDER
+from distopt.tables.columns.values.levels import level_name
 from distopt.tables.options import Roles
 from distopt.tables.read.table import folded
 

@@ -13,15 +13,15 @@ from distopt.arrays import Bools, Floats, Ints
 from distopt.errors import InputError
 from distopt.tables import limits
 from distopt.tables.columns.copies import refuse_copies
-from distopt.tables.columns.doubts import naming_every_doubt
 from distopt.tables.columns.features import FeatureReader
-from distopt.tables.columns.kinds import describe_bounds, infer_kind, read_quantities
-from distopt.tables.columns.levels import distinct_words
-from distopt.tables.columns.marks import check_marks, common_marks
 from distopt.tables.columns.roles import named_columns, resolve, respelled, with_dates_named
 from distopt.tables.columns.schema import Schema, read_exposure
 from distopt.tables.columns.structure import Structure, find_structure
 from distopt.tables.columns.target import Label, describe_task, read_known_target, read_target
+from distopt.tables.columns.values.doubts import naming_every_doubt
+from distopt.tables.columns.values.kinds import describe_bounds, infer_kind, read_quantities
+from distopt.tables.columns.values.levels import distinct_words
+from distopt.tables.columns.values.marks import check_marks, common_marks
 from distopt.tables.dataset import Dataset
 from distopt.tables.options import ReadOptions, Roles, Source
 from distopt.tables.read.sources import read_table, within_memory

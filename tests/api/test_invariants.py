@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
+from threadpoolctl import threadpool_limits
 
 import distopt
 from distopt import InputError
@@ -72,7 +73,8 @@ def test_the_model_scored_is_the_model_delivered(case):
     table, run = case.table, case.run
     train, test = (table.iloc[rows_of(run, split)["row"] - 1] for split in ("train", "test"))
     for name, model in run.models.items():
-        scored, delivered = (clone(model).fit(rows, rows["y"]) for rows in (train, table))
+        with threadpool_limits(1):  # as in a run; more threads round differently
+            scored, delivered = (clone(model).fit(rows, rows["y"]) for rows in (train, table))
         scored.calibration_ = delivered.calibration_ = model.calibration_
         columns = rows_of(run, "test").filter(like=f"{name}:p_")
         recorded = columns if case.task == "classification" else rows_of(run, "test")[name]

@@ -9,8 +9,8 @@ from sklearn.calibration import calibration_curve
 
 import distopt
 from distopt import InputError, figures
-from distopt.results import insights
-from distopt.results.classes import ClassResults
+from distopt.results.analysis import insights
+from distopt.results.analysis.classes import ClassResults
 from distopt.results.figures.classes import MOST_CLASSES
 from distopt.results.report import index_page, report_files
 from distopt.results.report.run_page import run_page

@@ -11,7 +11,7 @@ from sklearn.inspection import permutation_importance
 
 import distopt
 from distopt import InputError, Run, figures
-from distopt.results import insights, searches
+from distopt.results.analysis import insights, searches
 from distopt.results.figures.accuracy import MOST_POINTS
 from distopt.results.figures.scales import Scale, date_axis, length_of
 from distopt.results.figures.styled import new_figure

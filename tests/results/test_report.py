@@ -11,8 +11,8 @@ import pytest
 
 import distopt
 from distopt import InputError
-from distopt.results import insights
-from distopt.results.privacy import private_features
+from distopt.results.analysis import insights
+from distopt.results.analysis.privacy import private_features
 from distopt.results.report import index_page, report_files, write_report
 from distopt.results.report.equations import formulas
 from distopt.results.report.run_page import run_page

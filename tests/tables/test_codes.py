@@ -10,7 +10,7 @@ import pytest
 from distopt.errors import InputError
 from distopt.steps import run
 from distopt.tables import ReadOptions, Roles, load_dataset
-from distopt.tables.columns.codes import find_codes
+from distopt.tables.columns.values.codes import find_codes
 from distopt.tables.encode.export import input_steps
 
 ORDINARY = {

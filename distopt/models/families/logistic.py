@@ -80,7 +80,7 @@ class LogisticModel:
 
 
 @dataclass(frozen=True)
-class _Members:
+class _MemberFitter:
     """Fits blocks of members. Nothing is built until a block is missing from the cache."""
 
     design: Design
@@ -142,7 +142,9 @@ class _Logistic(OnTerms[LogisticModel], BaggedClassifier[LogisticModel]):
             )
         members: Floats = np.zeros((self.n_estimators, 0, design.width))
         if len(present) > 1:
-            fit = _Members(design, bootstrap, y, len(present), float(self.C), float(self.tol)).fit
+            fit = _MemberFitter(
+                design, bootstrap, y, len(present), float(self.C), float(self.tol)
+            ).fit
             settings = ("logistic", self.C, self.tol)
             members = design.uncentred(cached_members(design, bootstrap, settings, fit))
         return LogisticModel(self._recipe, design.terms, members, present, fold.classes)

@@ -8,6 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from distopt.arrays import Floats
+from distopt.results.analysis.insights import model_name, spans_decades
+from distopt.results.analysis.sampling import sample
 from distopt.results.figures.scales import OFF_SCALE, Scale, mark_off_scale
 from distopt.results.figures.styled import (
     BLACK,
@@ -22,9 +24,7 @@ from distopt.results.figures.styled import (
     new_figure,
 )
 from distopt.results.figures.tasks import only_for
-from distopt.results.insights import model_name, spans_decades
 from distopt.results.run import Run
-from distopt.results.sampling import sample
 from distopt.results.scores import number
 
 MOST_POINTS = 1_000

@@ -7,7 +7,8 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from distopt.arrays import Floats, Ints
-from distopt.results.classes import ClassResults
+from distopt.results.analysis.classes import ClassResults
+from distopt.results.analysis.insights import model_name
 from distopt.results.figures.scales import Scale, level_axis, rotation
 from distopt.results.figures.styled import (
     BLACK,
@@ -20,7 +21,6 @@ from distopt.results.figures.styled import (
 )
 from distopt.results.figures.tasks import only_for
 from distopt.results.figures.text import NORMAL, shortened_apart, width_of
-from distopt.results.insights import model_name
 from distopt.results.run import Run
 
 MOST_CLASSES = 40

@@ -15,7 +15,9 @@ from scipy import ndimage
 
 from distopt.arrays import Floats
 from distopt.errors import InputError
-from distopt.results import insights
+from distopt.results.analysis import insights
+from distopt.results.analysis.insights import Sweep
+from distopt.results.analysis.sampling import sample
 from distopt.results.figures.outputs import Outputs
 from distopt.results.figures.scales import LEVEL_ROOM, Scale, date_axis, level_axis, rotation
 from distopt.results.figures.styled import (
@@ -32,9 +34,7 @@ from distopt.results.figures.styled import (
     new_figure,
 )
 from distopt.results.figures.text import NORMAL, shortened_apart
-from distopt.results.insights import Sweep
 from distopt.results.run import Run
-from distopt.results.sampling import sample
 
 MOST_PANELS = 6
 CURVE_POINTS, SURFACE_POINTS, MAP_ZOOM = 15, 24, 6

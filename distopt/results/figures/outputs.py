@@ -7,10 +7,10 @@ import numpy as np
 
 from distopt.arrays import Floats
 from distopt.errors import InputError
-from distopt.results.classes import positive_class
+from distopt.results.analysis.classes import positive_class
+from distopt.results.analysis.insights import spans_decades
 from distopt.results.figures.scales import Scale
 from distopt.results.figures.styled import COLOURS
-from distopt.results.insights import spans_decades
 from distopt.results.run import Run
 from distopt.tables.wording import listed
 

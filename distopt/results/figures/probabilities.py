@@ -11,7 +11,8 @@ from sklearn import metrics
 
 from distopt.arrays import Floats
 from distopt.errors import InputError
-from distopt.results.classes import ClassResults, OneVsRest, positive_class
+from distopt.results.analysis.classes import ClassResults, OneVsRest, positive_class
+from distopt.results.analysis.insights import model_name
 from distopt.results.figures.scales import Scale
 from distopt.results.figures.styled import (
     BLUE,
@@ -25,7 +26,6 @@ from distopt.results.figures.styled import (
 )
 from distopt.results.figures.tasks import only_for
 from distopt.results.figures.text import NORMAL, shortened, shortened_apart, width_of
-from distopt.results.insights import model_name
 from distopt.results.run import Run
 
 SIDE, NAME_ROOM = 2.5, 1.6

@@ -7,7 +7,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from distopt.arrays import Floats
-from distopt.results import searches
+from distopt.results.analysis import searches
 from distopt.results.figures.losses import LossAxis
 from distopt.results.figures.scales import Scale
 from distopt.results.figures.styled import (

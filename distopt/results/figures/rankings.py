@@ -5,7 +5,7 @@ import numpy as np
 from distopt.arrays import Floats
 from distopt.errors import InputError
 from distopt.evaluation.metrics import METRICS
-from distopt.results import insights
+from distopt.results.analysis import insights
 from distopt.results.figures.scales import Scale, level_axis
 from distopt.results.figures.styled import BLACK, SKY, Margins, StyledFigure, new_figure
 from distopt.results.figures.tasks import only_for

@@ -16,13 +16,13 @@ from matplotlib.lines import Line2D
 
 from distopt.arrays import Floats
 from distopt.errors import InputError
-from distopt.results import searches
+from distopt.results.analysis import searches
+from distopt.results.analysis.sampling import sample
 from distopt.results.figures.losses import FEW_TRIALS, LossAxis
 from distopt.results.figures.scales import OFF_SCALE, Scale, mark_off_scale
 from distopt.results.figures.styled import BLUE, GREY, PAGE, RED, Margins, StyledFigure, new_figure
 from distopt.results.figures.text import SMALL, shortened, width_of
 from distopt.results.run import Run
-from distopt.results.sampling import sample
 
 MOST_TRIALS = 300
 """Of each family."""

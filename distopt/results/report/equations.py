@@ -11,10 +11,10 @@ from sklearn.base import clone
 from distopt.arrays import Floats
 from distopt.evaluation.table_model import TableModel
 from distopt.models.base.equation import Equation
-from distopt.results.insights import fit_to_sample
-from distopt.results.privacy import private_features, public_names
+from distopt.results.analysis.insights import fit_to_sample
+from distopt.results.analysis.privacy import private_features, public_names
+from distopt.results.analysis.sampling import sample
 from distopt.results.run import Run
-from distopt.results.sampling import sample
 from distopt.spaces.space import Params
 from distopt.tables import Preprocessor
 

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from distopt.models.catalogue import find_family
-from distopt.results import searches
+from distopt.results.analysis import searches
 from distopt.results.report import format_1
 from distopt.results.run import Run
 from distopt.spaces.space import Params

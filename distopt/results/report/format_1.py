@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from distopt.evaluation.metrics import METRICS
-from distopt.results import searches
+from distopt.results.analysis import searches
 from distopt.results.run import Run
 from distopt.results.scores import number
 

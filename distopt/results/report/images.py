@@ -4,7 +4,8 @@ import base64
 from dataclasses import dataclass
 
 from distopt.evaluation.ranking import BLEND
-from distopt.results import figures, insights, searches
+from distopt.results import figures
+from distopt.results.analysis import insights, searches
 from distopt.results.figures.styled import StyledFigure
 from distopt.results.figures.tasks import suits
 from distopt.results.run import Run

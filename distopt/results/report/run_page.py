@@ -3,13 +3,13 @@
 import json
 
 from distopt.evaluation.metrics import METRICS
-from distopt.results import insights, searches
-from distopt.results.classes import ClassResults
+from distopt.results.analysis import insights, searches
+from distopt.results.analysis.classes import ClassResults
+from distopt.results.analysis.privacy import private_features
 from distopt.results.figures.accuracy import MOST_POINTS
 from distopt.results.figures.classes import MOST_CLASSES
 from distopt.results.figures.styled import COLOURS
 from distopt.results.figures.trials import MOST_TRIALS
-from distopt.results.privacy import private_features
 from distopt.results.report.citations import Bibliography
 from distopt.results.report.equations import formulas
 from distopt.results.report.family_search import family_searches

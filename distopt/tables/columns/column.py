@@ -8,11 +8,11 @@ import numpy as np
 from distopt.arrays import Floats
 from distopt.errors import InputError
 from distopt.tables import limits
-from distopt.tables.columns.codes import as_mark, find_codes
-from distopt.tables.columns.kinds import Kind, read_notated
-from distopt.tables.columns.levels import distinct_words, find_levels, level_codes
-from distopt.tables.columns.marks import missing_words, own_marks
-from distopt.tables.columns.notation import Notation
+from distopt.tables.columns.values.codes import as_mark, find_codes
+from distopt.tables.columns.values.kinds import Kind, read_notated
+from distopt.tables.columns.values.levels import distinct_words, find_levels, level_codes
+from distopt.tables.columns.values.marks import missing_words, own_marks
+from distopt.tables.columns.values.notation import Notation
 from distopt.tables.read.table import Cells
 from distopt.tables.wording import as_option, quoted
 

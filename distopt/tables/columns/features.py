@@ -13,11 +13,11 @@ from distopt.arrays import Floats, Ints
 from distopt.errors import InputError
 from distopt.tables.columns import identifiers
 from distopt.tables.columns.column import Column, read_column
-from distopt.tables.columns.dates import looks_like_date
-from distopt.tables.columns.kinds import describe_bounds, infer_kind
-from distopt.tables.columns.marks import own_marks
 from distopt.tables.columns.roles import candidate_features, named_columns
 from distopt.tables.columns.structure import MIN_GROUPS, Structure
+from distopt.tables.columns.values.dates import looks_like_date
+from distopt.tables.columns.values.kinds import describe_bounds, infer_kind
+from distopt.tables.columns.values.marks import own_marks
 from distopt.tables.options import Roles
 from distopt.tables.read.table import Cells, Table
 from distopt.tables.wording import as_option, listed, quoted

@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from distopt.arrays import Floats, Ints
-from distopt.tables.columns.kinds import infer_kind
-from distopt.tables.columns.marks import AMONG_NUMBERS, given_marks, is_missing
-from distopt.tables.columns.numbers import numbers_or_nan
+from distopt.tables.columns.values.kinds import infer_kind
+from distopt.tables.columns.values.marks import AMONG_NUMBERS, given_marks, is_missing
+from distopt.tables.columns.values.numbers import numbers_or_nan
 from distopt.tables.read.table import Cells
 
 _IDENTIFIER_WORDS = frozenset({"id", "uuid", "guid"})

@@ -5,7 +5,7 @@ from typing import Any
 
 from distopt.errors import InputError
 from distopt.tables.columns.identifiers import is_unnamed
-from distopt.tables.columns.kinds import infer_kind
+from distopt.tables.columns.values.kinds import infer_kind
 from distopt.tables.options import Roles
 from distopt.tables.read.table import Table, folded
 from distopt.tables.wording import quoted

@@ -9,10 +9,10 @@ import numpy as np
 from distopt.arrays import Floats
 from distopt.errors import InputError
 from distopt.tables.columns.column import Column
-from distopt.tables.columns.doubts import naming_every_doubt
-from distopt.tables.columns.kinds import read_quantities
 from distopt.tables.columns.roles import with_dates_named
 from distopt.tables.columns.target import Label
+from distopt.tables.columns.values.doubts import naming_every_doubt
+from distopt.tables.columns.values.kinds import read_quantities
 from distopt.tables.options import ReadOptions, Source
 from distopt.tables.read.reading import Reading
 from distopt.tables.read.sources import read_table, within_memory

@@ -9,12 +9,17 @@ import pyarrow.compute as pc
 
 from distopt.arrays import Floats
 from distopt.errors import InputError
-from distopt.tables.columns.codes import as_mark, find_codes
-from distopt.tables.columns.doubts import DoubtfulMarks
-from distopt.tables.columns.kinds import infer_kind, read_notated
-from distopt.tables.columns.levels import distinct_words, find_levels, level_codes, level_name
-from distopt.tables.columns.marks import is_missing, missing_words
-from distopt.tables.columns.numbers import looks_numeric
+from distopt.tables.columns.values.codes import as_mark, find_codes
+from distopt.tables.columns.values.doubts import DoubtfulMarks
+from distopt.tables.columns.values.kinds import infer_kind, read_notated
+from distopt.tables.columns.values.levels import (
+    distinct_words,
+    find_levels,
+    level_codes,
+    level_name,
+)
+from distopt.tables.columns.values.marks import is_missing, missing_words
+from distopt.tables.columns.values.numbers import looks_numeric
 from distopt.tables.options import Roles
 from distopt.tables.read.table import Cells
 from distopt.tables.wording import as_option, counted, listed, quoted

@@ -11,14 +11,14 @@ import pandas as pd
 
 from distopt.steps import Branches, Step
 from distopt.tables.columns.column import Column
-from distopt.tables.columns.dates import CLOCK, DATE_REWRITES
-from distopt.tables.columns.kinds import numeric_marks
-from distopt.tables.columns.levels import IDLE_SPACE, TYPOGRAPHY, level_name, loose_codes
-from distopt.tables.columns.marks import AMONG_NUMBERS, AMONG_WORDS
-from distopt.tables.columns.notation import Notation
-from distopt.tables.columns.numbers import BELOW, REWRITES
 from distopt.tables.columns.schema import Schema
-from distopt.tables.columns.units import unit_pattern
+from distopt.tables.columns.values.dates import CLOCK, DATE_REWRITES
+from distopt.tables.columns.values.kinds import numeric_marks
+from distopt.tables.columns.values.levels import IDLE_SPACE, TYPOGRAPHY, level_name, loose_codes
+from distopt.tables.columns.values.marks import AMONG_NUMBERS, AMONG_WORDS
+from distopt.tables.columns.values.notation import Notation
+from distopt.tables.columns.values.numbers import BELOW, REWRITES
+from distopt.tables.columns.values.units import unit_pattern
 
 # `levels.level_name`, as far as regular expressions can say it. Applied in order.
 _SPELLING = (

@@ -3,8 +3,8 @@
 import numpy as np
 
 from distopt.arrays import Floats, Ints
-from distopt.tables.columns.marks import AMONG_WORDS
 from distopt.tables.columns.schema import Column, Schema
+from distopt.tables.columns.values.marks import AMONG_WORDS
 
 MAX_INDICATORS = 256
 MAX_INDICATOR_CELLS = 64_000_000  # so very long tables get fewer indicators

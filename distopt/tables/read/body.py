@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from distopt.arrays import Bools, Ints
 from distopt.errors import InputError
 from distopt.tables import limits
-from distopt.tables.columns.numbers import matches
+from distopt.tables.columns.values.numbers import matches
 from distopt.tables.read.layout import Layout
 from distopt.tables.read.rows import COMMENT, Row, RowPattern, is_quantity, pick
 from distopt.tables.read.summaries import find_summaries, without_summaries

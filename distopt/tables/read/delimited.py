@@ -18,7 +18,7 @@ from pyarrow import csv as arrow_csv
 from distopt.arrays import Ints
 from distopt.errors import InputError
 from distopt.tables import limits
-from distopt.tables.columns.marks import AMONG_NUMBERS, AMONG_WORDS
+from distopt.tables.columns.values.marks import AMONG_NUMBERS, AMONG_WORDS
 from distopt.tables.read.body import assemble, gather, has_content
 from distopt.tables.read.layout import SAMPLE_ROWS, Layout, find_layout
 from distopt.tables.read.reading import Reading, ReadRequest

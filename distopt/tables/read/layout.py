@@ -9,8 +9,8 @@ import numpy as np
 
 from distopt.errors import InputError
 from distopt.tables import limits
-from distopt.tables.columns.dates import looks_like_date
-from distopt.tables.columns.numbers import decimal_mark
+from distopt.tables.columns.values.dates import looks_like_date
+from distopt.tables.columns.values.numbers import decimal_mark
 from distopt.tables.read.names import header_names, names_by_position, uncommented
 from distopt.tables.read.reading import Reading, ReadRequest
 from distopt.tables.read.rows import (

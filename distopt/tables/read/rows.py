@@ -10,9 +10,9 @@ from statistics import median_low
 from typing import NamedTuple
 
 from distopt.tables import limits
-from distopt.tables.columns.dates import looks_like_date
-from distopt.tables.columns.marks import is_missing
-from distopt.tables.columns.numbers import looks_numeric
+from distopt.tables.columns.values.dates import looks_like_date
+from distopt.tables.columns.values.marks import is_missing
+from distopt.tables.columns.values.numbers import looks_numeric
 
 COMMENT = re.compile(r"(?:[#%!]+|//|```)(?: +|$)")
 _TYPICAL_ROWS = 30

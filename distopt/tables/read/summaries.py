@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from distopt.arrays import Bools, Floats, Ints
-from distopt.tables.columns.numbers import looks_numeric, numbers_or_nan
+from distopt.tables.columns.values.numbers import looks_numeric, numbers_or_nan
 from distopt.tables.read.table import Cells, Table
 
 _LONGEST_BLOCK = 8  # as many rows as pandas' describe() gives

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from distopt.arrays import Floats, Ints
-from distopt.tables.columns.marks import AMONG_WORDS, given_marks
+from distopt.tables.columns.values.marks import AMONG_WORDS, given_marks
 from distopt.tables.read.table import Cells
 
 # What word processors put in place of the keyboard's punctuation.

@@ -11,11 +11,17 @@ import pyarrow.compute as pc
 
 from distopt.arrays import Bools, Floats
 from distopt.errors import InputError
-from distopt.tables.columns import dates, units
-from distopt.tables.columns.doubts import DoubtfulMarks
-from distopt.tables.columns.marks import AMONG_NUMBERS, given_marks, is_missing
-from distopt.tables.columns.notation import Notation
-from distopt.tables.columns.numbers import Parsed, matches, parse_numbers, split_number, to_floats
+from distopt.tables.columns.values import dates, units
+from distopt.tables.columns.values.doubts import DoubtfulMarks
+from distopt.tables.columns.values.marks import AMONG_NUMBERS, given_marks, is_missing
+from distopt.tables.columns.values.notation import Notation
+from distopt.tables.columns.values.numbers import (
+    Parsed,
+    matches,
+    parse_numbers,
+    split_number,
+    to_floats,
+)
 from distopt.tables.read.table import Cells
 from distopt.tables.wording import listed, quoted
 

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from distopt.arrays import Bools
-from distopt.tables.columns.notation import Notation
-from distopt.tables.columns.numbers import MONEY, Parsed, Written, is_money
+from distopt.tables.columns.values.notation import Notation
+from distopt.tables.columns.values.numbers import MONEY, Parsed, Written, is_money
 
 _FEWEST_VALUES = 3  # 36 months and 60 months make a fine category
 _MOST_UNITS = 3  # with more, such as seats 12A to 12F, the letters are no units

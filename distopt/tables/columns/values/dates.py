@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from distopt.arrays import Floats
-from distopt.tables.columns.numbers import matches, to_floats
+from distopt.tables.columns.values.numbers import matches, to_floats
 from distopt.tables.read.table import Cells
 
 _SHORT_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"

@@ -11,9 +11,9 @@ from distopt.arrays import Floats, Ints, rows_of
 from distopt.errors import InputError
 from distopt.evaluation.metrics import METRICS
 from distopt.evaluation.table_model import TableModel
-from distopt.results.privacy import private_features, public_names
+from distopt.results.analysis.privacy import private_features, public_names
+from distopt.results.analysis.sampling import sample
 from distopt.results.run import Run, StoredTable
-from distopt.results.sampling import sample
 from distopt.tables.columns.schema import Column
 from distopt.tables.wording import listed
 

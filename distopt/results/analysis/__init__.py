@@ -1,0 +1,1 @@
+"""What the report and the figures work out from a finished run."""
