@@ -5,14 +5,15 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-import sklearn
 
 import distopt
 from distopt import InputError
 from distopt.results.layout import FORMAT
+from tests.fixtures.freeze import numbers_of
 from tests.helpers import FIVE, ROOT, make_table, python, quick_tune
 
-FROZEN = sorted((ROOT / "tests/fixtures").glob("format-*"))
+FIXTURES = ROOT / "tests/fixtures"
+FROZEN = sorted(path.parent for path in FIXTURES.rglob("expected.csv"))
 
 
 @pytest.fixture(scope="module")
@@ -71,20 +72,14 @@ def test_a_damaged_folder_is_named(stored, tmp_path, table, name, content, messa
 
 
 def test_every_format_so_far_has_a_frozen_folder():
-    assert [folder.name for folder in FROZEN] == [f"format-{n + 1}" for n in range(FORMAT)]
+    formats = {distopt.load(folder / "run").summary["format"] for folder in FROZEN}
+    assert formats == set(range(1, FORMAT + 1))
 
 
-@pytest.mark.parametrize("frozen", FROZEN, ids=lambda folder: folder.name)
-def test_a_frozen_folder_opens_whole(frozen, tmp_path):
+@pytest.mark.parametrize("frozen", FROZEN, ids=lambda folder: str(folder.relative_to(FIXTURES)))
+def test_a_frozen_folder_opens_whole(frozen):
     run, expected = distopt.load(frozen / "run"), pd.read_csv(frozen / "expected.csv")
-    assert list(run.models) == [name for name in expected if not name.endswith(" upper")]
-    same_library = run.summary["versions"]["scikit-learn"] == sklearn.__version__
-    for name, model in run.models.items():
-        # Another scikit-learn fits its own families again, and may draw other random numbers.
-        tolerance = 1e-6 if same_library or name in FIVE else 0.25
-        prediction, _, upper = model.predict_interval(frozen / "table.csv", 0.8)
-        np.testing.assert_allclose(prediction, expected[name], rtol=tolerance, err_msg=name)
-        np.testing.assert_allclose(upper, expected[f"{name} upper"], rtol=tolerance, err_msg=name)
+    pd.testing.assert_frame_equal(numbers_of(run, frozen / "table.csv"), expected, rtol=1e-6)
     assert set(run.trials["model"]) == set(run.models) - {"blend"}
     assert set(run.predictions["split"]) == {"train", "out_of_fold", "test"}
     assert run.leaderboard["model"][0] == run.summary["best"]["model"]
