@@ -215,6 +215,14 @@ def test_numpy_savetxt(tmp_path, header):
     np.testing.assert_array_equal(dataset.y, values[:, 2])
 
 
+@pytest.mark.parametrize("title", ["", "# rig export\n#\n", "# made by rig\n"])
+def test_commented_names_above_commented_units(save, title):
+    rows = "".join(f"  {i * 7 % 31}.5   {i % 7}.25   {i * i}.0\n" for i in range(30))
+    header = "#  inlet temp   flow   heat output\n#  (C)   (l/min)   (W)\n"
+    schema = load_dataset(save(title + header + rows)).schema
+    assert [*schema.inputs, schema.target] == ["inlet temp", "flow", "heat output"]
+
+
 def test_aligned_columns_with_a_tab_and_quoted_names(save):
     rows = [f'{i + 10}.0   {i % 3}   {i * i}.\t"make {i % 2}"' for i in range(30)]
     dataset = load_dataset(save("\n".join(["mpg cyl weight car", *rows])), Roles(target="mpg"))

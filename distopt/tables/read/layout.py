@@ -159,7 +159,9 @@ def _commented_header(top: list[Row], pattern: RowPattern) -> list[int]:
         if place and cells[0] == "#" and len(cells) <= pattern.width:
             break  # it lacks a name, and among comments the sign cannot be one
         as_wide = [len(top[i].cells) == len(cells) for i in comments[-3:-1]]
-        is_pair = as_wide in ([True], [False, True]) and any(map(_UNIT.match, cells[1:]))
+        units = [bool(_UNIT.match(cell)) for cell in uncommented(top[place], pattern.width)]
+        # Under a run of lines that are as wide, a name such as dT/dx must not pass for units.
+        is_pair = as_wide[-1:] == [True] and (all if as_wide == [True, True] else any)(units)
         return [comments[-2] if is_pair else place]
     return []
 
