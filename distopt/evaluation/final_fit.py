@@ -7,6 +7,7 @@ import numpy as np
 from distopt import steps
 from distopt.arrays import Floats, Ints, rows_of
 from distopt.cache import CacheScope
+from distopt.evaluation.metrics.base import Targets
 from distopt.evaluation.predictions import Predictions
 from distopt.evaluation.splits import Split
 from distopt.evaluation.study import Study
@@ -51,7 +52,7 @@ def final_fit(
         matrix = fitted.preprocessor.transform(study.data.X[held_out])
         rates = steps.run(fitted.steps(study.task), matrix)
         own = in_target_units(rates, rows_of(study.data.exposure, held_out))
-        return _as_good(study, held_out, own, unseen)
+        return _predicts_as_well(study, held_out, own, unseen)
 
     if _test_rows_do_no_harm(study, cache, family, params, predicted) and sound(
         fitted := fit(None)
@@ -88,10 +89,19 @@ def _test_rows_do_no_harm(
     split = Split(np.concatenate([last.train, outer.test]), last.valid)
     prepared = study.prepared(split, study.encoding(family), cache.within("with test rows"))
     own = prepared.predict(study.estimator(family, params).predict_fold)
-    return _as_good(study, last.valid, own, predicted.out_of_fold[-len(last.valid) :])
+    return _predicts_as_well(study, last.valid, own, predicted.out_of_fold[-len(last.valid) :])
 
 
-def _as_good(study: Study, rows: Ints, own: Floats, unseen: Floats) -> bool:
+def _predicts_as_well(study: Study, rows: Ints, own: Floats, unseen: Floats) -> bool:
     targets = study.targets(0, rows)
-    ours, theirs = (targets.mean(study.task.row_errors(targets.y, each)) for each in (own, unseen))
-    return bool(ours <= TOLERANCE * theirs + NEGLIGIBLE * targets.spread)
+    return as_good(targets, *(study.task.row_errors(targets.y, each) for each in (own, unseen)))
+
+
+def as_good(targets: Targets, errors: Floats, usual_errors: Floats) -> bool:
+    """Whether the errors are within the tolerance, give or take two standard errors.
+
+    The allowance has a cap, because a few enormous errors would widen it enough to hide them.
+    """
+    ours, usual = targets.mean(errors), targets.mean(usual_errors)
+    chance = 2 * Targets.of(errors - usual_errors, targets.weights).spread / len(errors) ** 0.5
+    return bool(ours <= TOLERANCE * usual + min(chance, usual) + NEGLIGIBLE * targets.spread)
