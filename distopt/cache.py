@@ -1,6 +1,7 @@
 """A memory-bounded store for the work that candidates share."""
 
 import dataclasses
+import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
@@ -11,35 +12,54 @@ Key = tuple[Hashable, ...]
 DEFAULT_LIMIT = 2 * 2**30
 ENTRY_OVERHEAD = 256
 
+# One for all caches, because fitted models hold a cache and must pickle. No build runs under it.
+_changed = threading.Condition()
+
 
 class Cache:
     """Keeps the most recently used values, up to `limit` bytes.
 
-    A value must depend on its key alone, bit for bit, so that eviction costs only time.
+    A value must depend on its key alone, bit for bit, so that eviction costs only time. Threads
+    may share a cache: one that wants a value which another is building waits for it.
     """
 
     def __init__(self, limit: int = DEFAULT_LIMIT) -> None:
         self.limit = limit
         self.nbytes = 0
         self._entries: OrderedDict[Key, tuple[Any, int]] = OrderedDict()
+        self._building: set[Key] = set()
 
     def get(self, key: Key, build: Callable[[], T]) -> T:
         """The value stored under `key`, built first if there is none."""
-        if key in self._entries:
-            self._entries.move_to_end(key)
-            return self._entries[key][0]
-        value = build()
-        size = ENTRY_OVERHEAD + _bytes_in(value)
-        if size <= self.limit:
-            self._entries[key] = (value, size)
-            self.nbytes += size
-            while self.nbytes > self.limit:
-                self._evict(next(iter(self._entries)))
-        return value
+        with _changed:
+            while key in self._building:
+                _changed.wait()
+            if key in self._entries:
+                self._entries.move_to_end(key)
+                return self._entries[key][0]
+            self._building.add(key)
+        try:
+            value = build()
+            self._store(key, value)
+            return value
+        finally:
+            with _changed:
+                self._building.remove(key)
+                _changed.notify_all()
 
     def forget(self, prefix: Key) -> None:
-        for key in [key for key in self._entries if key[: len(prefix)] == prefix]:
-            self._evict(key)
+        with _changed:
+            for key in [key for key in self._entries if key[: len(prefix)] == prefix]:
+                self._evict(key)
+
+    def _store(self, key: Key, value: Any) -> None:
+        size = ENTRY_OVERHEAD + _bytes_in(value)
+        if size <= self.limit:
+            with _changed:
+                self._entries[key] = (value, size)
+                self.nbytes += size
+                while self.nbytes > self.limit:
+                    self._evict(next(iter(self._entries)))
 
     def _evict(self, key: Key) -> None:
         self.nbytes -= self._entries.pop(key)[1]

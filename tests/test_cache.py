@@ -1,4 +1,8 @@
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
+import pytest
 
 from distopt.cache import Cache, CacheScope
 
@@ -28,3 +32,19 @@ def test_forgetting_one_cache_leaves_the_others():
         root.within(name).get(("key",), lambda: "old")
     root.within("a").clear()
     assert [root.within(name).get(("key",), lambda: "new") for name in "ab"] == ["new", "old"]
+
+
+def test_threads_build_a_value_once_and_a_failed_build_blocks_nobody():
+    cache, built = Cache(), []
+
+    def build():
+        built.append(time.sleep(0.05))
+        return 1 / (len(built) - 1)
+
+    with ThreadPoolExecutor(4) as threads:
+        calls = [threads.submit(cache.get, ("key",), build) for _ in range(4)]
+    [failed] = [call for call in calls if call.exception()]
+    with pytest.raises(ZeroDivisionError):
+        failed.result()
+    assert [call.result() for call in calls if call is not failed] == [1, 1, 1]
+    assert len(built) == 2

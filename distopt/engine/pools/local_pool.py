@@ -10,19 +10,20 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from distopt.engine.pools.pool import Demand, Pool, Reply
-from distopt.engine.pools.worker import Payload, Task, Worker
+from distopt.engine.pools.worker import Payload, Task, Worker, cache_for
 from distopt.engine.schedule.job import Call
 
 
 class LocalPool(Pool):
-    """One worker runs on the caller's thread; several have a thread and a cache each.
+    """One worker runs on the caller's thread; several have a thread each, and share a cache.
 
     Threads start at once and distopt's kernels release the GIL, but users' code may not be safe
     on them.
     """
 
     def __init__(self, size: int = 1) -> None:
-        self.workers = {-number: Worker() for number in range(size)}
+        cache = cache_for(size)
+        self.workers = {-number: Worker(cache) for number in range(size)}
         self._threads = {w: futures.ThreadPoolExecutor(1) for w in self.workers if size > 1}
         self._calls: dict[futures.Future[Any], int] = {}
         self._one_at_a_time = threading.Lock()

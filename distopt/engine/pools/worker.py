@@ -105,11 +105,15 @@ class _LoadedJob:
         return {key: output for key, output in held.items() if key[0] in trials}
 
 
+def cache_for(workers: int) -> Cache:
+    # With a worker on every CPU, the caches together take at most half of the memory.
+    share = psutil.virtual_memory().total // (2 * (psutil.cpu_count() or 1))
+    return Cache(workers * min(DEFAULT_LIMIT, share))
+
+
 class Worker:
-    def __init__(self) -> None:
-        # With a worker on every CPU, the caches together take at most half of the memory.
-        share = psutil.virtual_memory().total // (2 * (psutil.cpu_count() or 1))
-        self._cache = Cache(min(DEFAULT_LIMIT, share))
+    def __init__(self, cache: Cache | None = None) -> None:
+        self._cache = cache or cache_for(1)
         self._jobs: dict[int, _LoadedJob] = {}
 
     def load(self, job: int, payload: Payload) -> None:
