@@ -6,6 +6,7 @@ docs/accuracy.md has the measurements behind both.
 from distopt.errors import InputError
 from distopt.models import CLASSIFIERS, FAMILIES
 from distopt.models.base.ensembles import FORMS, in_form
+from distopt.models.families.logistic import has_room_for_terms
 from distopt.models.family import Family, Shape
 
 FAST_FAMILIES = ("knn", "poly", "tweedie", "ard", "linear")
@@ -38,10 +39,10 @@ def find_family(name: str, ensemble: str | None = None, task: str | None = "regr
 
 
 def default_families(shape: Shape, task: str = "regression") -> list[str]:
-    pays = {
+    pays = dict.fromkeys(FAST_FAMILIES + FAST_CLASSIFIERS, True) | {
+        "poly": task == "regression" or has_room_for_terms(shape),
         "gpr": shape.rows <= 3_000,
         "tree": shape.rows <= 2_000 or shape.classes > MANY_CLASSES,
         "boosting": shape.rows >= FEW_ROWS and shape.classes <= MANY_CLASSES,
     }
-    wanted = [*FAST_FAMILIES, *FAST_CLASSIFIERS, *(name for name in pays if pays[name])]
-    return [name for name in BY_TASK[task] if name in wanted]
+    return [name for name in BY_TASK[task] if pays.get(name)]

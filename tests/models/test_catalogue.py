@@ -115,9 +115,12 @@ def test_the_default_set_follows_the_size(rows, added):
 
 
 @pytest.mark.parametrize(
-    ("rows", "classes", "added"),
-    [(24, 2, ["tree"]), (9_000, 3, ["boosting"]), (9_000, 100, ["tree"])],
+    ("rows", "classes", "expected"),
+    [
+        (24, 2, ["knn", "poly", "logistic", "tree"]),
+        (9_000, 3, ["knn", "poly", "logistic", "boosting"]),
+        (9_000, 100, ["knn", "logistic", "tree"]),
+    ],
 )
-def test_the_default_classifiers_follow_the_size_and_the_classes(rows, classes, added):
-    chosen = default_families(Shape(rows, 8, 0, 0, classes), "classification")
-    assert chosen == ["knn", "poly", "logistic", *added]
+def test_the_default_classifiers_follow_the_size_and_the_classes(rows, classes, expected):
+    assert default_families(Shape(rows, 8, 0, 0, classes), "classification") == expected

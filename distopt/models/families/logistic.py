@@ -31,8 +31,8 @@ ROUGHLY = 0.3
 """The `tol` of the whole fold's fit, which is only a starting point."""
 MAX_CURVATURES = 2**25
 """Classes times the square of the terms."""
-SEARCH_TOL = 1e-4
-"""Moves the ensemble far less than another seed does, in two thirds of the passes."""
+SEARCH_TOL = 1e-2
+"""Moves the ensemble far less than another seed does, in about half of the passes."""
 MEMBERS_WORK, TRIALS_WORK = 1.6e7, 1e8
 """Bounds on a search's most members, and on its default trials, times `_work`."""
 FEWEST_TRIALS = 6
@@ -255,6 +255,11 @@ def _terms_space(shape: Shape) -> tuple[dict[str, Dimension], int]:
     if space["degree"].code(2) and numbers > 1:
         space["interaction_only"] = Choice([False, True])
     return space, Recipe(**largest).most_terms(numbers, shape.indicators)
+
+
+def has_room_for_terms(shape: Shape) -> bool:
+    """Without, the polynomial family can only repeat the plain one."""
+    return _terms_space(shape)[1] > shape.columns
 
 
 def _family(
