@@ -10,7 +10,7 @@ from sklearn.calibration import calibration_curve
 import distopt
 from distopt import InputError, figures
 from distopt.results.analysis import insights
-from distopt.results.analysis.classes import ClassResults
+from distopt.results.analysis.classes import ClassResults, OneVsRest
 from distopt.results.figures.classes import MOST_CLASSES
 from distopt.results.report import index_page, report_files
 from distopt.results.report.run_page import run_page
@@ -86,10 +86,19 @@ def test_calibration_agrees_with_scikit_learn_and_scipy(multiclass):
     test, curve = held_out(multiclass), figures.calibration(multiclass, "knn").axes[0]
     right, sureness = test["knn"] == test["reference"], test.filter(like="knn:p_").max(axis=1)
     frequency, probability = calibration_curve(right, sureness, n_bins=4)
-    np.testing.assert_allclose(curve.lines[1].get_data(), [probability, frequency])
+    drawn = np.array(curve.lines[1].get_data())
+    np.testing.assert_allclose(drawn[:, -1], [probability[-1], frequency[-1]])
+    rest = sureness <= 0.75  # too few are below a half for a bin of their own
+    np.testing.assert_allclose(drawn[:, 0], [sureness[rest].mean(), right[rest].mean()])
     top = right[sureness > 0.75]
     wilson = binomtest(top.sum(), len(top)).proportion_ci(method="wilson")
     np.testing.assert_allclose(curve.collections[0].get_segments()[-1][:, 1], wilson, atol=1e-4)
+
+
+def test_calibration_has_no_point_that_rests_on_a_row_or_two():
+    probability = np.repeat([0.05, 0.35, 0.45, 0.55, 0.85, 0.95], [90, 2, 2, 2, 8, 1])
+    curve = OneVsRest(1 * (probability > 0.5), probability, np.ones(105)).calibration(10)
+    np.testing.assert_allclose(curve["frequency"], [0, 1 / 3, 1])
 
 
 def test_the_page_gives_weighted_scores_for_each_class_and_the_threshold(binary):

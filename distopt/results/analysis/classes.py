@@ -15,6 +15,7 @@ from distopt.results.run import Run
 SCORES = ("Precision", "Recall", "F1", "ROC AUC", "Average precision")
 Z = 1.96
 """Standard errors on each side of a 95% interval."""
+FEWEST_IN_BIN = 5
 
 
 def positive_class(run: Run) -> int:
@@ -44,8 +45,8 @@ class OneVsRest:
         return self._score(metrics.average_precision_score)
 
     def calibration(self, bins: int) -> pd.DataFrame:
-        """For each bin that has rows: its mean probability and frequency, and Wilson's interval."""
-        place = np.searchsorted(np.linspace(0, 1, bins + 1)[1:-1], self.probability)
+        """For each bin: its mean probability and frequency, and Wilson's interval."""
+        place = np.searchsorted(self._edges(bins), self.probability)
         weights = self.weights
         columns = (1, self.probability, self.truth, weights)
         sums = np.array([np.bincount(place, weights * each, bins) for each in columns])
@@ -55,6 +56,16 @@ class OneVsRest:
         reach = Z * np.sqrt(rows * frequency * (1 - frequency) + Z**2 / 4) / (rows + Z**2)
         found = {"probability": probability / total, "frequency": frequency}
         return pd.DataFrame(found | {"low": centre - reach, "high": centre + reach})
+
+    def _edges(self, bins: int) -> list[float]:
+        """Of equal bins, with those of too few rows joined to a neighbour."""
+        edges, binned = [], 0
+        for edge in np.linspace(0, 1, bins + 1)[1:-1]:
+            below = int((self.probability <= edge).sum())
+            if min(below - binned, len(self.probability) - below) >= FEWEST_IN_BIN:
+                edges.append(edge)
+                binned = below
+        return edges
 
     def _score(self, score: Callable[..., float]) -> float:
         if not self.has_both_outcomes:
