@@ -8,7 +8,6 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
-from functools import reduce
 from statistics import mode
 
 import numpy as np
@@ -202,7 +201,7 @@ def _read_regular(text: memoryview, layout: Layout, lines: Ints) -> Table | None
                 column_names=places,
                 skip_rows=layout.last_header_line,
                 block_size=_BLOCK_BYTES,
-                use_threads=False,
+                use_threads=False,  # Arrow's threads can hang at exit on a buffer of Python's
             ),
             arrow_csv.ParseOptions(
                 delimiter=layout.table.reading.delimiter, ignore_empty_lines=False
@@ -230,8 +229,15 @@ def _read_regular(text: memoryview, layout: Layout, lines: Ints) -> Table | None
         with contextlib.suppress(pa.ArrowInvalid):
             columns = read(numeric)
             # Only as text can a blank row be told from a row of NA.
-            if layout.every_row or reduce(np.logical_or, map(has_content, columns)).all():
+            if layout.every_row or _no_row_is_empty(columns):
                 return replace(assemble(layout, columns, lines, {}), reread=reread)
     with contextlib.suppress(pa.ArrowInvalid):
         return assemble(layout, read(), lines, {})
     return None
+
+
+def _no_row_is_empty(columns: list[pa.ChunkedArray]) -> bool:
+    """Numbers are looked at first, because that is cheap and usually settles it."""
+    cheapest_first = sorted(columns, key=lambda column: column.type == pa.string())
+    filled = itertools.accumulate(map(has_content, cheapest_first), np.logical_or)
+    return any(rows.all() for rows in filled)

@@ -1,6 +1,7 @@
 """Decides whether a column holds numbers, dates or categories, and reads it as such."""
 
 import contextlib
+from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import Literal, TypeAlias
@@ -113,11 +114,14 @@ def describe_bounds(cells: Cells, values: Floats) -> list[str]:
 
 def _tally(words: pa.ChunkedArray, marks: Collection[str]) -> dict[str, int]:
     """How often each word occurs, for a sample of the words that are not missing marks."""
-    counts = pc.value_counts(pc.utf8_trim_whitespace(words).drop_null())
+    counts = pc.value_counts(words.drop_null())
     if len(counts) > _SAMPLE:
         counts = counts.take(np.linspace(0, len(counts) - 1, _SAMPLE, dtype=int))
-    pairs = zip(counts.field(0).to_pylist(), counts.field(1).to_pylist(), strict=True)
-    return {word: count for word, count in pairs if not is_missing(word, marks)}
+    tally = Counter[str]()
+    trimmed = pc.utf8_trim_whitespace(counts.field(0))
+    for word, count in zip(trimmed.to_pylist(), counts.field(1).to_pylist(), strict=True):
+        tally[word] += count
+    return {word: count for word, count in tally.items() if not is_missing(word, marks)}
 
 
 def _mostly(tally: dict[str, int], some: list[str]) -> bool:
