@@ -31,7 +31,9 @@ class LocalPool(Pool):
         self._callers_settings.enter_context(threadpool_limits(1))
         if self._threads:
             # Warning filters are global, so a fit on a thread cannot silence just its own.
-            self._callers_settings.enter_context(warnings.catch_warnings(action="ignore"))
+            # scikit-learn also empties them for a moment; recording catches what slips through.
+            quiet = warnings.catch_warnings(record=True, action="ignore")
+            self._callers_settings.enter_context(quiet)
 
     def idle(self, demand: Demand) -> list[int]:
         return [worker for worker in self.workers if worker not in self._calls.values()]
