@@ -55,6 +55,15 @@ def test_numbered_blocks_are_individuals_if_each_has_a_trait_of_its_own():
     assert load_dataset(table(Stufe=WHO + 1, load=WHO * 2.5)).groups is None
 
 
+@pytest.mark.parametrize("diets", [[1, 2, 3], ["control", "soy", "corn"]])
+def test_numbered_blocks_of_one_size_are_individuals_if_they_share_treatments(diets):
+    assert (
+        load_dataset(table(chick=WHO + 1, diet=np.array(diets)[WHO // 10])).roles.group == "chick"
+    )
+    ages = np.repeat(np.arange(30), np.arange(30) % 5 + 2)
+    assert load_dataset(table(age=ages, band=np.array(diets)[ages // 10])).groups is None
+
+
 @pytest.mark.parametrize(
     ("name", "values"),
     [

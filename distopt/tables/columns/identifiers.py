@@ -23,6 +23,7 @@ _HASH = re.compile(r"(?=.*\d)(?=.*[a-f])[-\da-f]{16,}", re.IGNORECASE)
 _NEARLY_ALL = 0.9
 _SAMPLE = 200
 _FEWEST_UNNAMED = 10  # with fewer distinct values, only its name can show an identifier
+_BALANCED = 0.7  # the share of individuals that a study measures equally often
 _LONGEST_SWEEP = 1000
 _NO_CHANCE = 30  # measurements this many are never both dense and all distinct
 
@@ -113,17 +114,26 @@ def _are_blocks(numbers: Ints, fewest: int) -> bool:
 
 
 def _numbers_blocks(cells: Cells, first: Floats) -> bool:
-    """Whether 1, 1, 2, 2, ... numbers individuals, each with a measured trait of its own."""
+    """Whether 1, 1, 2, 2, ... numbers individuals, each with a trait or a treatment."""
     if first[0] not in (0, 1) or not np.isin(np.diff(first), (0, 1)).all() or first[0] != first[1]:
         return False
     numbers = numbers_or_nan(cells)
     steps = np.diff(numbers)
     if not np.isin(steps, (0, 1)).all() or steps.sum() + 1 < _FEWEST_UNNAMED:
         return False
-    for name in cells.table.names:
-        changes = np.diff(numbers_or_nan(cells.table[name]))
-        between = changes[steps == 1]
-        # A trait is fixed within each block, and goes up and down from one to the next.
-        if not changes[steps == 0].any() and min((between > 0).mean(), (between < 0).mean()) > 0.2:
+    sizes = np.bincount(numbers.astype(np.int64))
+    is_balanced = np.bincount(sizes)[1:].max() >= _BALANCED * np.count_nonzero(sizes)
+    for other in map(cells.table.__getitem__, cells.table.names):
+        if other.values[0] != other.values[1]:  # settles most columns without reading them
+            continue
+        changes = np.diff(group_numbers(other)) != 0
+        if changes[steps == 0].any() or not changes.any():
+            continue
+        # A trait goes up and down from one block to the next.
+        between = np.diff(numbers_or_nan(other))[steps == 1]
+        if min((between > 0).mean(), (between < 0).mean()) > 0.2:
+            return True
+        # Several share a treatment. So do sorted ages a band, but in blocks of every size.
+        if is_balanced and not changes[steps == 1].all():
             return True
     return False
