@@ -86,10 +86,9 @@ def test_calibration_agrees_with_scikit_learn_and_scipy(multiclass):
     test, curve = held_out(multiclass), figures.calibration(multiclass, "knn").axes[0]
     right, sureness = test["knn"] == test["reference"], test.filter(like="knn:p_").max(axis=1)
     frequency, probability = calibration_curve(right, sureness, n_bins=4)
-    drawn = np.array(curve.lines[1].get_data())
-    np.testing.assert_allclose(drawn[:, -1], [probability[-1], frequency[-1]])
     rest = sureness <= 0.75  # too few are below a half for a bin of their own
-    np.testing.assert_allclose(drawn[:, 0], [sureness[rest].mean(), right[rest].mean()])
+    expected = [[sureness[rest].mean(), probability[-1]], [right[rest].mean(), frequency[-1]]]
+    np.testing.assert_allclose(curve.lines[1].get_data(), expected)
     top = right[sureness > 0.75]
     wilson = binomtest(top.sum(), len(top)).proportion_ci(method="wilson")
     np.testing.assert_allclose(curve.collections[0].get_segments()[-1][:, 1], wilson, atol=1e-4)
