@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from distopt import global_random
+from distopt import garbage, global_random
 
 __version__ = "0.1.0"
 
@@ -61,7 +61,7 @@ else:
             return importlib.import_module("distopt.results.figures")
         if name not in _MODULE_OF:
             raise AttributeError(f"module 'distopt' has no attribute {name!r}")
-        with global_random.undisturbed():
+        with global_random.undisturbed(), garbage.uncollected():
             return getattr(importlib.import_module(f"distopt.{_MODULE_OF[name]}"), name)
 
     def __dir__():

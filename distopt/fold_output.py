@@ -9,14 +9,7 @@ Scores: TypeAlias = dict[str, float]
 
 
 class FoldOutput(NamedTuple):
-    """The scores go into the journal. The rest is kept only for a search's best trials."""
+    """The scores go into the journal. The predictions are kept only for a search's best trials."""
 
     scores: Scores
     predictions: np.ndarray | None = None
-    """For the fold's validation rows."""
-    rounds: int | None = None
-    """The round at which the fit stopped early."""
-
-    @property
-    def nbytes(self) -> int:
-        return 0 if self.predictions is None else self.predictions.nbytes

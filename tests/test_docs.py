@@ -11,7 +11,7 @@ from tests.helpers import ROOT, command
 
 PAGES = [ROOT / "README.md", ROOT / "clusters/README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SAMPLE = re.compile(r"^```(python|sh|toml)\n(.*?)^```", re.DOTALL | re.MULTILINE)
-BRIEFLY = ["--trials", "2", "--jobs", "1", "--no-report"]
+BRIEFLY = ["--jobs", "1", "--no-report"]
 
 
 def commands_in(sample):
@@ -26,7 +26,10 @@ def run_command(arguments):
     inputs = [given[name] for name in ("data", "run") if name in given] + given.get("tables", [])
     remote = given.get("address") or any("://" in argument for argument in arguments)
     if inputs and not remote and all(Path(path).exists() for path in inputs):
-        assert command(*arguments, *BRIEFLY * (arguments[0] in ("tune", "batch"))) == 0
+        briefly = BRIEFLY + ["--trials", "2"] * (
+            not given.get("effort") and not given.get("time_budget")
+        )
+        assert command(*arguments, *briefly * (arguments[0] in ("tune", "batch"))) == 0
 
 
 @pytest.mark.parametrize(

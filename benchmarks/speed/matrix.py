@@ -16,7 +16,7 @@ CLASSIFICATION_CASES = [name for name in TABLES if name not in CASES]
 
 def measure(name: str) -> dict:
     path, table = as_file(name), TABLES[name]
-    options = [*only(table.families), *(["--trials", table.trials] if table.trials else [])]
+    options = [*only(table.families), "--trials", table.trials]
     with scratch() as out:
         ours = timed("tune", path, *options, "--out", out)
         run = distopt.load(out)

@@ -16,12 +16,14 @@ from sklearn.pipeline import make_pipeline
 
 from distopt import steps
 from distopt.cache import CacheScope
+from distopt.evaluation.cross_validation import score_again
 from distopt.evaluation.metrics import METRICS
-from distopt.evaluation.study import CrossValidation, Study
+from distopt.evaluation.study import Study
 from distopt.models.family import Fold
 from distopt.spaces.space import Params, Space
-from distopt.tuning.fitting import study_of
+from distopt.tables import Encoding
 from distopt.tuning.settings import Settings
+from distopt.tuning.studies import study_of
 
 CORES = 2
 FOLDS = 5
@@ -58,9 +60,10 @@ class Problem:
     def fold_loss(self, params: Params, fold: int) -> float:
         study, cache = study_at(self.path)
         if not self.by_scikit_learn:
-            return CrossValidation(study, 0, self.family).score(params, fold, cache).scores["loss"]
+            shape = cache.get(("shape",), lambda: study.shape(0))
+            return score_again(study, cache, 0, self.family, shape, params, fold).scores["loss"]
         with warnings.catch_warnings(action="ignore"):
-            predicted = study.fold(0, fold, "scaled", cache).predict(
+            predicted = study.fold(0, fold, study.encoding(self.family, params), cache).predict(
                 lambda rows: steps.run(self.fitted(params, rows), rows.X_valid)
             )
         targets = study.targets(0, study.outer_splits[0].folds[fold].valid)
@@ -86,7 +89,7 @@ class Problem:
     def trial_seconds(self, params: Params) -> float:
         """From one fold; on a large table, from some of the members and validation rows."""
         study, cache = study_at(self.path)
-        rows = study.fold(0, 0, "scaled", cache).fold
+        rows = study.fold(0, 0, study.encoding(self.family, params), cache).fold
         members = min(params["n_estimators"], max(FEWEST_MEMBERS, ROWS_PER_MEMBER // len(rows.y)))
         queries = rows.X_valid[:MOST_QUERIES]
 
@@ -152,7 +155,7 @@ def _warm_seconds(problem: Problem, params: Params) -> float:
 def _warm_up(problem: Problem) -> None:
     """Keeps a worker's first imports, and its loading of kernels, out of the figures."""
     study, cache = study_at(problem.path)
-    rows = study.fold(0, 0, "scaled", cache).fold
+    rows = study.fold(0, 0, Encoding(), cache).fold
     # Spread over the targets, so that a classifier sees several classes.
     few = np.argsort(rows.y)[np.linspace(0, len(rows.y) - 1, 60).astype(int)]
     X = np.random.default_rng(0).random((len(few), 3))

@@ -18,8 +18,8 @@ CACHE = Path(__file__).parents[1] / ".cache" / "speed"
 class Table(NamedTuple):
     make: Callable[[], pd.DataFrame]
     about: str
-    trials: int | None = 200
-    """For each family; None for the default budgets."""
+    trials: int = 200
+    """For each family."""
     task: str = "regression"
 
     @property
@@ -35,8 +35,8 @@ def real(package: str, name: str, target: str, *dropped: str) -> Callable[[], pd
     return make
 
 
-def real_classes(about: str, *source: str) -> Table:
-    return Table(real(*source), f"real, {about}", None, "classification")
+def real_classes(about: str, *source: str, trials: int = 200) -> Table:
+    return Table(real(*source), f"real, {about}", trials, "classification")
 
 
 def friedman(rows: int, columns: int = 10, seed: int = 0) -> pd.DataFrame:
@@ -71,12 +71,14 @@ TABLES = {
     "fgl": real_classes("6 classes", "MASS", "fgl", "type"),
     "ad_data": real_classes("2 classes, wide", "modeldata", "ad_data", "Class"),
     "biopsy": real_classes("2 classes, nearly separable", "MASS", "biopsy", "class", "ID"),
-    "leaf_id_flavia": real_classes("32 classes", "modeldata", "leaf_id_flavia", "species"),
+    "leaf_id_flavia": real_classes(
+        "32 classes", "modeldata", "leaf_id_flavia", "species", trials=24
+    ),
     "cells": real_classes("2 classes", "modeldata", "cells", "class", "case"),
     "hpc_data": real_classes("4 classes", "modeldata", "hpc_data", "class"),
     "credit_data": real_classes("2 classes, blank cells", "modeldata", "credit_data", "Status"),
-    "diamonds-cut": real_classes("5 classes", "ggplot2", "diamonds", "cut"),
-    "Fertility-morekids": real_classes("2 classes", "AER", "Fertility", "morekids"),
+    "diamonds-cut": real_classes("5 classes", "ggplot2", "diamonds", "cut", trials=24),
+    "Fertility-morekids": real_classes("2 classes", "AER", "Fertility", "morekids", trials=24),
 }
 
 

@@ -1,15 +1,18 @@
 """`batch`: many tables on one pool of workers."""
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
 
 from distopt.api.keywords import (
+    Effort,
     Ensemble,
     Marks,
+    Models,
     Names,
     Optimizers,
     Spaces,
@@ -68,7 +71,9 @@ def batch(
     weight: str | None = None,
     exposure: str | None = None,
     drop_duplicates: bool | None = None,
-    models: Names | None = None,
+    effort: Effort | None = None,
+    time_budget: float | None = None,
+    models: Models | None = None,
     ensemble: Ensemble | None = None,
     spaces: Spaces | None = None,
     blend: bool | None = None,
@@ -112,6 +117,7 @@ def batch(
         and DataFrames.
     out: Gets a run folder for each table, leaderboard.csv and index.html. The same call skips the
         tables that are finished. Without it, all runs are held in memory.
+    time_budget: For each table, from when its turn comes.
     callbacks: A trial's `search` begins with its table's name, as in "sales/knn".
 
     The other options are those of `tune`; see `help(tune)`. They override a manifest's defaults,
@@ -185,7 +191,7 @@ def _table_job(
         tally.count(name, f"failed: {cause}")
         return {"table": name, "status": "failed", "cause": cause}
     names.settle(name)
-    runs.add(name, run)
+    runs.add(name, run, trust=bool(settings.own_models))
     row = _facts(run.summary)
     outcome = f"{row['model']} for {row['target']!r}, test {row['metric']} {row['test_score']:.4g}"
     tally.count(name, outcome + f", no better than {row['beaten_by']}" * bool(row["beaten_by"]))
@@ -214,17 +220,17 @@ class _Runs(Mapping[str, Run]):
     """Runs that have a folder are opened on demand, so that memory does not grow with the batch."""
 
     def __init__(self) -> None:
-        self._runs: dict[str, Run | str] = {}
+        self._runs: dict[str, Run | Callable[[], Run]] = {}
 
-    def add(self, name: str, run: Run) -> None:
-        self._runs[name] = run.location or run
+    def add(self, name: str, run: Run, trust: bool) -> None:
+        self._runs[name] = partial(load, run.location, trust=trust) if run.location else run
 
     def keep_order(self, names: list[str]) -> None:
         self._runs = {name: self._runs[name] for name in names if name in self._runs}
 
     def __getitem__(self, name: str) -> Run:
         run = self._runs[name]
-        return load(run) if isinstance(run, str) else run
+        return run if isinstance(run, Run) else run()
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._runs)

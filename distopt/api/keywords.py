@@ -13,6 +13,8 @@ Marks: TypeAlias = str | float | Iterable[str | float]
 Optimizers: TypeAlias = str | Optimizer | Iterable[str | Optimizer]
 Spaces: TypeAlias = Mapping[str, Mapping[str, Any]]
 TaskName: TypeAlias = Literal["regression", "classification"]
+Models: TypeAlias = str | Iterable[Any]
+Effort: TypeAlias = Literal["quick", "default", "best"]
 Ensemble: TypeAlias = Literal["bagging", "adaboost", "none"]
 
 Function = TypeVar("Function", bound=Callable[..., Any])

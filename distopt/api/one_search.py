@@ -10,8 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from distopt.api.fingerprint.objective import ObjectiveIdentity
-from distopt.api.fingerprint.values import KEY
 from distopt.cache import CacheScope
 from distopt.engine.pools.placement import Jobs, open_pool
 from distopt.engine.schedule.job import Job, Objective, Searches, SearchSpec
@@ -20,11 +18,12 @@ from distopt.engine.search.coordinator import Coordinator
 from distopt.engine.search.identity import DifferentRun, Identity, stable
 from distopt.engine.search.journal import Journal
 from distopt.errors import SearchFailed
-from distopt.fold_output import FoldOutput
 from distopt.progress import progress_display
 from distopt.spaces.dimensions import Choice
 from distopt.spaces.space import Params, Space
 from distopt.storage import Folder, Location
+from distopt.tuning.fingerprint.objective import ObjectiveIdentity
+from distopt.tuning.fingerprint.values import KEY
 from distopt.tuning.search_options import Callback, SearchOptions, check_seconds
 from distopt.values import own_copy
 
@@ -118,11 +117,8 @@ def _check_by_scoring(search: SearchSpec, journal: Journal, folder: Folder, unse
         return
     space, (point, outcome) = search.plan.space, best
     params = space.params(space.codes(np.array([point]))[0])
-    scored = search.objective.score(own_copy(params), 0, CacheScope())
-    before, now = (
-        outcome.folds[0]["loss"],
-        (scored.scores if isinstance(scored, FoldOutput) else scored)["loss"],
-    )
+    scored: Any = search.objective.score(own_copy(params), 0, CacheScope())
+    before, now = outcome.folds[0]["loss"], scored["loss"]
     if not math.isclose(before, now, rel_tol=1e-9):
         raise DifferentRun(
             f"{folder} holds a different run: its best trial scored {before:g}, and now scores "

@@ -4,8 +4,10 @@ from typing import Any, overload
 
 from distopt.api.batch import Batch, run_batch
 from distopt.api.keywords import (
+    Effort,
     Ensemble,
     Marks,
+    Models,
     Names,
     Optimizers,
     Spaces,
@@ -42,7 +44,9 @@ def tune(
     weight: str | None = None,
     exposure: str | None = None,
     drop_duplicates: bool = False,
-    models: Names | None = None,
+    effort: Effort | None = None,
+    time_budget: float | None = None,
+    models: Models | None = None,
     ensemble: Ensemble | None = None,
     spaces: Spaces | None = None,
     blend: bool = True,
@@ -95,7 +99,9 @@ def tune(
     weight: str | None = None,
     exposure: str | None = None,
     drop_duplicates: bool = False,
-    models: Names | None = None,
+    effort: Effort | None = None,
+    time_budget: float | None = None,
+    models: Models | None = None,
     ensemble: Ensemble | None = None,
     spaces: Spaces | None = None,
     blend: bool = True,
@@ -152,14 +158,18 @@ def tune(
         drop_duplicates: Keep one of identical rows.
 
     Search
+        effort: "quick", "default" or "best". The same call with more goes on from `out`.
+        time_budget: Seconds for the whole call. Without an `effort`, the search uses them up.
         models: Families, such as "knn", "poly" or "boosting"; by default those that suit the table.
+            Also your own scikit-learn estimators, each alone, as (estimator, space) or as
+            (name, estimator, space).
         ensemble: For every family, in place of its own.
         spaces: Replaces parts of a family's space: {"knn": {"n_neighbors": Integer(1, 10)}}.
-        blend: Whether a weighted average of the families' winners competes too.
+        blend: Whether to average the good candidates, which wins unless it is clearly worse.
         extrapolate: Do not hold predictions near the training range.
         optimizer: "mvo", "jellyfish", "mvo-classic", "jellyfish-classic", "random" or an instance.
             Several are compared.
-        n_trials: Distinct candidates for each family; by default 200, fewer for slow families.
+        n_trials: Exactly so many distinct candidates for each family, in place of an `effort`.
         random_state: Fixes the splits, the bootstrap draws and the search.
         search_seeds: Repeat each search with this many seeds, on the same folds.
         population, islands, lag: The optimizer's; see `MVO`.

@@ -3,6 +3,8 @@
 import argparse
 import pickle
 
+from distopt.cli.options import add_trust_option
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("run", metavar="RUN", help="a run folder")
@@ -10,6 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--model", metavar="NAME", help="a family from the leaderboard; default: the winner"
     )
+    add_trust_option(parser)
     rows = parser.add_argument_group("models that hold training rows, such as knn, gpr and svr")
     rows.add_argument("--include-rows", action="store_true", help="export the rows with the model")
     rows.add_argument(
@@ -28,7 +31,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     if is_table(arguments.out):
         raise InputError(f"an export is a pickle, but {arguments.out} names a table; use .pkl")
-    loaded = load(arguments.run)
+    loaded = load(arguments.run, trust=arguments.trust)
     name = model_to_export(
         loaded.models, arguments.model, arguments.include_rows, arguments.without_rows
     )

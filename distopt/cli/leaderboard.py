@@ -29,6 +29,8 @@ def print_run(run: Run, with_report: bool) -> None:
 
     winner = f"{best['model']} ({parameters(best['params'])})"
     lines = [f"Best by cross-validated {METRICS[metric].label}: {winner}"]
+    if best.get("leader", best["model"]) != best["model"]:
+        lines = [f"Chosen, since {best['leader']} does not lead it clearly: {winner}"]
     if baseline := best.get("beaten_by"):
         lines = [f"No model clearly beats the baseline '{baseline}'. The saved one is {winner}"]
     if summary["evaluation"]["nested"]:

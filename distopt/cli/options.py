@@ -40,16 +40,27 @@ def add_tuning_options(parser: argparse.ArgumentParser) -> None:
 
     search = parser.add_argument_group("search")
     search.add_argument(
+        "--effort",
+        choices=["quick", "default", "best"],
+        help="how far to search; a run goes on when it is repeated with more",
+    )
+    search.add_argument(
+        "--time-budget",
+        type=float,
+        metavar="SECONDS",
+        help="search until this is used up, final fit and report included",
+    )
+    search.add_argument(
         "--models",
         metavar="NAMES",
-        help="of knn, poly, tweedie, ard, linear, logistic, gpr, svr, tree, boosting; "
+        help="of knn, poly, tweedie, ard, linear, logistic, gpr, svr, tree, boosting, mlp; "
         "default: those that suit the table",
     )
     search.add_argument(
         "--ensemble", choices=["bagging", "adaboost", "none"], help="default: each family's own"
     )
     search.add_argument(
-        "--no-blend", dest="blend", **_switch(False), help="do not average the winners"
+        "--no-blend", dest="blend", **_switch(False), help="do not average candidates"
     )
     search.add_argument(
         "--extrapolate", **_switch(True), help="do not hold predictions near the training range"
@@ -64,7 +75,7 @@ def add_tuning_options(parser: argparse.ArgumentParser) -> None:
         "--trials",
         dest="n_trials",
         **_count(),
-        help="per family; default: 200, fewer for slow families",
+        help="exactly N for each family, in place of an effort",
     )
     search.add_argument("--seed", dest="random_state", **_count(), help="default: 0")
     search.add_argument("--patience", **_count(), help="end a search after N trials of no gain")
@@ -115,6 +126,12 @@ def add_tuning_options(parser: argparse.ArgumentParser) -> None:
         "--overwrite", action="store_true", help="start afresh; the old run stays until replaced"
     )
     running.add_argument("--no-report", dest="report", **_switch(False), help="draw nothing")
+
+
+def add_trust_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--trust", action="store_true", help="unpickle the user's own estimators in the run"
+    )
 
 
 def add_reading_options(parser: argparse.ArgumentParser) -> None:

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
 
-from distopt.cli.options import add_reading_options, chosen, names
+from distopt.cli.options import add_reading_options, add_trust_option, chosen, names
 from distopt.errors import InputError
 
 
@@ -23,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--interval", type=float, metavar="LEVEL", help="add bounds, at a level such as 0.9"
     )
     parser.add_argument("--keep", **names("COLS"), help="copy these columns into the output")
+    add_trust_option(parser)
     add_reading_options(parser)
 
 
@@ -34,9 +35,10 @@ def run(arguments: argparse.Namespace) -> int:
 
     out = arguments.out or ""
     check_writable(out)
-    loaded = load(arguments.run)
+    loaded = load(arguments.run, trust=arguments.trust)
     model = loaded.models[arguments.model] if arguments.model else loaded.model
-    options = ReadOptions(**chosen(arguments, "run", "data", "out", "model", "interval", "keep"))
+    own = ("run", "data", "out", "model", "interval", "keep", "trust")
+    options = ReadOptions(**chosen(arguments, *own))
     table = model.predict_table(arguments.data, arguments.interval, arguments.keep or (), options)
     content = table_bytes(table, out)
     if out:

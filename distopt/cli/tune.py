@@ -1,6 +1,7 @@
 """Tune models for one table."""
 
 import argparse
+import time
 
 from distopt.cli import batch
 from distopt.cli.options import add_tuning_options, chosen
@@ -22,12 +23,15 @@ def default_out(data: str) -> str:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    started = time.monotonic()
     from distopt.api.batch import Batch
     from distopt.api.tune import tune
     from distopt.cli.leaderboard import print_run
+    from distopt.tuning.clock import started_at
 
     arguments.out = arguments.out or default_out(arguments.data)
-    result = tune(**chosen(arguments), progress=True)
+    with started_at(started):
+        result = tune(**chosen(arguments), progress=True)
     if isinstance(result, Batch):
         return batch.conclude(result, arguments.out)
     print_run(result, with_report=arguments.report is None)

@@ -17,6 +17,7 @@ from distopt.arrays import Floats, Ints
 from distopt.cache import CacheScope
 from distopt.errors import InputError
 from distopt.models.family import Classifier, Estimator, Fold
+from distopt.models.wrapped import seeded
 from distopt.spaces.space import Params
 
 SINGLE_METRIC = "score"
@@ -42,13 +43,7 @@ class EstimatorCV:
 
     def configured(self, params: Params) -> Any:
         """A fresh estimator with these parameters, seeded wherever the user left it unseeded."""
-        estimator = clone(self.estimator).set_params(**clone(params, safe=False))
-        unseeded = [
-            name
-            for name, value in estimator.get_params().items()
-            if name.rpartition("__")[2] == "random_state" and value is None
-        ]
-        return estimator.set_params(**dict.fromkeys(unseeded, self.seed))
+        return seeded(clone(self.estimator).set_params(**clone(params, safe=False)), self.seed)
 
     def score(self, params: Params, fold: int, cache: CacheScope) -> dict[str, float]:
         train, test = self.splits[fold]

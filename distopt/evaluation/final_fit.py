@@ -1,4 +1,4 @@
-"""Fits a family's winner on all rows, and checks that fit against the fold models."""
+"""Fits a candidate on all rows, and checks that fit against the fold models."""
 
 from dataclasses import dataclass
 
@@ -26,6 +26,8 @@ class FinalFit:
     fitted: FittedFamily
     rows: Ints | None
     """The rows that it was fitted on; None for all."""
+    train: Floats
+    """Its predictions for the first outer split's training rows."""
     remark: str = ""
 
 
@@ -33,7 +35,7 @@ def final_fit(
     study: Study, cache: CacheScope, family: str, params: Params, predicted: Predictions[Floats]
 ) -> FinalFit:
     """The fit on the most rows that passes: all, the training rows, or the last fold's."""
-    outer, encoding = study.outer_splits[0], study.encoding(family)
+    outer, encoding = study.outer_splits[0], study.encoding(family, params)
     held_out = np.concatenate([*(fold.valid for fold in outer.folds), outer.test])
     checked = slice(None, None, 1 + len(held_out) // CHECKED_ROWS)
     unseen = np.concatenate([predicted.out_of_fold, predicted.test])[checked]
@@ -48,16 +50,18 @@ def final_fit(
         training = cache.get(("final", encoding), build) if rows is None else build()
         return training.fit(study.estimator(family, params))
 
-    def sound(fitted: FittedFamily) -> bool:
-        matrix = fitted.preprocessor.transform(study.data.X[held_out])
+    def predict(fitted: FittedFamily, rows: Ints) -> Floats:
+        matrix = fitted.preprocessor.transform(study.data.X[rows])
         rates = steps.run(fitted.steps(study.task), matrix)
-        own = in_target_units(rates, rows_of(study.data.exposure, held_out))
-        return _predicts_as_well(study, held_out, own, unseen)
+        return in_target_units(rates, rows_of(study.data.exposure, rows))
+
+    def sound(fitted: FittedFamily) -> bool:
+        return _predicts_as_well(study, held_out, predict(fitted, held_out), unseen)
 
     if _test_rows_do_no_harm(study, cache, family, params, predicted) and sound(
         fitted := fit(None)
     ):
-        return FinalFit(fitted, None)
+        return FinalFit(fitted, None, predict(fitted, outer.train))
     rows = outer.train
     if not len(outer.test) or not sound(fitted := fit(rows)):
         rows = outer.folds[-1].train
@@ -66,7 +70,7 @@ def final_fit(
         f"Fitted on all rows, {family} was far worse than in cross-validation, so the saved one "
         f"is fitted on {len(rows):,} of them. Look for mistyped values."
     )
-    return FinalFit(fitted, rows, remark)
+    return FinalFit(fitted, rows, predict(fitted, outer.train), remark)
 
 
 def _test_rows_do_no_harm(
@@ -87,7 +91,7 @@ def _test_rows_do_no_harm(
         return True
     last = outer.folds[-1]
     split = Split(np.concatenate([last.train, outer.test]), last.valid)
-    prepared = study.prepared(split, study.encoding(family), cache.within("with test rows"))
+    prepared = study.prepared(split, study.encoding(family, params), cache.within("with test rows"))
     own = prepared.predict(study.estimator(family, params).predict_fold)
     return _predicts_as_well(study, last.valid, own, predicted.out_of_fold[-len(last.valid) :])
 

@@ -1,6 +1,6 @@
-"""What the winners and the baselines predict for rows that they did and did not see."""
+"""What the candidates and the baselines predict for rows that they did and did not see."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -12,6 +12,7 @@ from distopt.evaluation.splits import Split
 from distopt.evaluation.study import Study
 from distopt.models.family import Fold
 from distopt.spaces.space import Params
+from distopt.tables import Encoding
 
 T = TypeVar("T")
 
@@ -24,47 +25,31 @@ class Predictions(Generic[T]):
     """The folds' validation rows, one fold after another."""
     test: T
     train: T
-    """Empty in an outer fold, where nothing shows it."""
+    """By the saved model. Empty in an outer fold, which saves none."""
 
 
-def predict_family(
-    study: Study,
-    cache: CacheScope,
-    outer: int,
-    family: str,
-    params: Params,
-    known: Mapping[int, Floats],
-) -> Predictions[Floats]:
-    """`known` has the folds' predictions that the search kept."""
-    model = study.estimator(family, params).predict_fold
-    return _predictions(study, cache, outer, study.encoding(family), model, known)
+def predict_test_rows(
+    study: Study, cache: CacheScope, outer: int, family: str, params: Params
+) -> Floats:
+    """By a fit to all the outer split's training rows."""
+    split, encoding = study.outer_splits[outer], study.encoding(family, params)
+    whole = study.prepared(Split(split.train, split.test), encoding, cache.within(outer, "whole"))
+    return whole.predict(study.estimator(family, params).predict_fold)
 
 
 def predict_baselines(
     study: Study, cache: CacheScope, outer: int
 ) -> dict[str, Predictions[Floats]]:
-    return {
-        name: _predictions(study, cache, outer, "scaled", model, {})
-        for name, model in study.task.baselines.items()
-    }
+    baselines = study.task.baselines.items()
+    return {name: _predictions(study, cache, outer, model) for name, model in baselines}
 
 
 def _predictions(
-    study: Study,
-    cache: CacheScope,
-    index: int,
-    encoding: str,
-    model: Callable[[Fold], Floats],
-    known: Mapping[int, Floats],
+    study: Study, cache: CacheScope, index: int, model: Callable[[Fold], Floats]
 ) -> Predictions[Floats]:
-    outer = study.outer_splits[index]
-    out_of_fold = [
-        known[number]
-        if number in known
-        else study.fold(index, number, encoding, cache).predict(model)
-        for number in range(len(outer.folds))
-    ]
+    outer, plain = study.outer_splits[index], Encoding()
+    folds = [study.fold(index, number, plain, cache) for number in range(len(outer.folds))]
     rows = outer.test if index else np.concatenate([outer.test, outer.train])
-    whole = study.prepared(Split(outer.train, rows), encoding, cache.within(index, "whole"))
+    whole = study.prepared(Split(outer.train, rows), plain, cache.within(index, "baselines"))
     test, train = np.split(whole.predict(model), [len(outer.test)])
-    return Predictions(np.concatenate(out_of_fold), test, train)
+    return Predictions(np.concatenate([fold.predict(model) for fold in folds]), test, train)

@@ -1,6 +1,6 @@
 """From the winners' predictions to a delivered model and honest scores."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,8 +9,8 @@ import pandas as pd
 
 from distopt.arrays import Floats, Ints
 from distopt.evaluation.metrics import METRICS, Estimates, Targets
-from distopt.evaluation.predictions import Predictions
-from distopt.evaluation.ranking import Ranking, consecutive
+from distopt.evaluation.out_of_fold import consecutive
+from distopt.evaluation.ranking import Entrants, Ranking
 from distopt.evaluation.study import Study
 from distopt.evaluation.tasks.base import Calibration, HeldOut
 
@@ -32,20 +32,17 @@ class Selection:
     Without a name, a method is about the winner; if nested, each outer fold has its own.
     """
 
-    def __init__(
-        self, study: Study, predicted: Sequence[Mapping[str, Predictions[Floats]]], blend: bool
-    ) -> None:
+    def __init__(self, study: Study, entrants: Sequence[Entrants]) -> None:
         self._study, self._metric = study, METRICS[study.metric]
         self._metrics = study.task.metrics_for(study.data.y)
-        blend = blend and len(predicted[0].keys() - study.task.baselines.keys()) > 1
-        rankings = [Ranking(study, outer, each, blend) for outer, each in enumerate(predicted)]
+        rankings = [Ranking(study, outer, each) for outer, each in enumerate(entrants)]
         self._main, self._tested = rankings[0], rankings[1:] or rankings
         self._test_rows = np.concatenate([ranking.outer.test for ranking in self._tested])
         tested = study.targets(0, self._test_rows)
         # R² compares with the test rows' own mean, unless they are all the same.
         own = study.task.targets(tested.y, tested.weights)
         self._test_targets = own if own.spread else tested
-        self.ranking, self.shares = self._main.ranking, self._main.shares
+        self.ranking, self.leader = self._main.ranking, self._main.leader
 
     @property
     def winner(self) -> str:
@@ -67,14 +64,12 @@ class Selection:
         Picking the best of many candidates gains a little even on noise, so beating means by a
         standard error over the folds, and on the test rows too.
         """
-        noise = self._study.resolution(0)
         for baseline in reversed(list(self._study.task.baselines)):
-            gains = (self._main.fold_losses(baseline) - self._main.fold_losses(self.winner)) / noise
             theirs, ours = (
                 self._metric.loss_of(self._test_targets, self._test(name))
                 for name in (baseline, None)
             )
-            if gains.mean() <= 1 + gains.std(ddof=1) / np.sqrt(len(gains)) or theirs < ours:
+            if not self._main.beats(self.winner, baseline, 1) or theirs < ours:
                 return baseline
         return None
 

@@ -1,7 +1,7 @@
-"""A table with its splits, and the cross-validated objective on it."""
+"""A table with its splits, and its folds as each family takes them."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,18 +12,21 @@ from distopt.cache import CacheScope
 from distopt.errors import InputError
 from distopt.evaluation.bundles import Bundles
 from distopt.evaluation.metrics import METRICS, Targets
+from distopt.evaluation.pair_choice import MOST_KEPT
 from distopt.evaluation.splits import OuterSplit, Split
 from distopt.evaluation.tasks import Task
 from distopt.evaluation.training import Rows, Training, in_target_units
-from distopt.fold_output import FoldOutput
 from distopt.models.catalogue import find_family
-from distopt.models.family import Estimator, Family, Fold, Shape
+from distopt.models.family import Estimator, Family, Fold, Shape, encoding_choices
 from distopt.spaces.space import Params
 from distopt.steps import Step
-from distopt.tables import Dataset, Preprocessor
+from distopt.tables import Dataset, Encoding, Preprocessor
+from distopt.tables.encode import level_means
 
 RESOLUTION = 1e-9
 """Losses that differ by less than this share of the simplest model's loss are rounding noise."""
+STOPS_EARLY_FROM = 50
+"""With fewer validation rows, the round that suits them best is mostly luck, and would flatter."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,10 @@ class PreparedSplit:
     exposure: Floats | None
 
     def predict(self, model: Callable[[Fold], Floats]) -> Floats:
-        return in_target_units(steps.run(self.limit_steps, model(self.fold)), self.exposure)
+        return self.in_target_units(model(self.fold))
+
+    def in_target_units(self, rates: Floats) -> Floats:
+        return in_target_units(steps.run(self.limit_steps, rates), self.exposure)
 
 
 @dataclass(frozen=True)
@@ -45,6 +51,7 @@ class Study:
     metric: str
     seed: int
     ensemble: str | None = None
+    own_families: Mapping[str, Family] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if any(np.ptp(self.data.y[outer.train]) == 0 for outer in self.outer_splits):
@@ -63,28 +70,46 @@ class Study:
         return Rows(data.schema, data.X, data.y, data.weights, data.exposure)
 
     def family(self, name: str) -> Family:
-        return find_family(name, self.ensemble, self.task.name)
+        return self.own_families.get(name) or find_family(name, self.ensemble, self.task.name)
 
     def estimator(self, family: str, params: Params) -> Estimator:
-        return self.family(family).estimator(**params, random_state=self.seed)
+        return self.family(family).candidate(params, self.seed)
 
-    def encoding(self, family: str) -> str:
-        """Without missing values the encodings agree, so the families share their matrices."""
-        return self.family(family).encoding if self._has_gaps else "scaled"
+    def encoding(self, family: str, params: Params) -> Encoding:
+        """Without missing values "raw" is "scaled", so the families share their matrices."""
+        missing = self.family(family).encoding if self._has_gaps else "scaled"
+        return Encoding(missing, **encoding_choices(params))
+
+    def bags_folds(self, family: str) -> bool:
+        """Whether its fold models predict the test rows. Those of a series saw only its start."""
+        return bool(self.family(family).bag) and self.data.times is None
+
+    def work(self, family: str, params: Params, shape: Shape) -> float:
+        """An estimate for one fold."""
+        _, categories, number_pairs = self.encoding(family, params)
+        indicators = shape.indicators if categories in ("indicators", "both") else 0
+        numbers = shape.numbers + min(2 * shape.numbers, MOST_KEPT) * number_pairs
+        if categories != "indicators":
+            numbers += level_means.most_columns(shape.levels, shape.scores, categories == "pairs")
+        seen = replace(shape, columns=max(1, numbers + indicators), indicators=indicators)
+        return self.estimator(family, params).work(seen)
 
     @cached_property
     def _has_gaps(self) -> bool:
         return bool(np.isnan(self.data.X).any())
 
     def shape(self, outer: int) -> Shape:
-        rows = self.outer_splits[outer].train
+        rows, folds = self.outer_splits[outer].train, self.outer_splits[outer].folds
         preprocessor = Preprocessor.fit(self.data.schema, self.data.X[rows])
+        levels = [len(np.unique(self.data.X[rows, at])) for at in preprocessor.category_slots()]
         return Shape(
-            rows=min(len(fold.train) for fold in self.outer_splits[outer].folds),
+            rows=min(len(fold.train) for fold in folds),
             columns=len(preprocessor.names),
             indicators=preprocessor.indicators,
             target_sign=int(np.sign(self.data.y.min())),
             classes=len(self.data.schema.classes),
+            levels=tuple(levels),
+            stops_early=min(len(fold.valid) for fold in folds) >= STOPS_EARLY_FROM,
         )
 
     def resolution(self, outer: int) -> float:
@@ -100,53 +125,30 @@ class Study:
         whole = self.task.targets(data.y[train], rows_of(data.weights, train))
         return replace(whole, y=data.y, weights=data.weights).part(rows)
 
-    def fold(self, outer: int, fold: int, encoding: str, cache: CacheScope) -> PreparedSplit:
-        split = self.outer_splits[outer].folds[fold]
-        return self.prepared(split, encoding, cache.within(outer, fold))
+    def fold(
+        self, outer: int, fold: int, encoding: Encoding, cache: CacheScope, with_test: bool = False
+    ) -> PreparedSplit:
+        train, valid = self.outer_splits[outer].folds[fold]
+        rows = np.concatenate([valid, self.outer_splits[outer].test]) if with_test else valid
+        return self.prepared(Split(train, rows), encoding, cache.within(outer, fold))
 
-    def prepared(self, split: Split, encoding: str, cache: CacheScope) -> PreparedSplit:
+    def prepared(self, split: Split, encoding: Encoding, cache: CacheScope) -> PreparedSplit:
         """Imputes, encodes and scales both sides by what the training side alone shows."""
 
         def build() -> PreparedSplit:
-            training = Training.of(self.task, self.rows.part(split.train), encoding)
+            training = cache.get(
+                (encoding,), lambda: Training.of(self.task, self.rows.part(split.train), encoding)
+            )
             fold = Fold(
                 training.X,
                 training.y,
                 training.weights,
                 training.preprocessor.transform(self.data.X[split.valid]),
-                cache.within(encoding, "model"),
+                cache.within(*key, "model"),
                 len(self.data.schema.classes),
             )
             exposure = rows_of(self.data.exposure, split.valid)
             return PreparedSplit(fold, self.task.limit_steps(training.limits), exposure)
 
-        return cache.get((encoding,), build)
-
-
-@dataclass(frozen=True)
-class CrossValidation:
-    """The objective of one family's search."""
-
-    study: Study
-    outer: int
-    family: str
-
-    @property
-    def n_folds(self) -> int:
-        return len(self.study.outer_splits[self.outer].folds)
-
-    def predict(self, params: Params, fold: int, cache: CacheScope) -> Floats:
-        study = self.study
-        prepared = study.fold(self.outer, fold, study.encoding(self.family), cache)
-        return prepared.predict(study.estimator(self.family, params).predict_fold)
-
-    def score(self, params: Params, fold: int, cache: CacheScope) -> FoldOutput:
-        rows = self.study.outer_splits[self.outer].folds[fold].valid
-        targets = cache.get(
-            (self.outer, fold, "targets"), lambda: self.study.targets(self.outer, rows)
-        )
-        # A wild candidate may overflow; its loss then says so.
-        with np.errstate(all="ignore"):
-            predicted = self.predict(params, fold, cache)
-            loss = METRICS[self.study.metric].loss(targets, predicted)
-        return FoldOutput({"loss": float(loss)}, predicted)
+        key = encoding, len(split.valid)
+        return cache.get(key, build)

@@ -16,7 +16,7 @@ from distopt.evaluation.metrics import Estimates
 from distopt.evaluation.tasks import Classification, Task
 from distopt.evaluation.training import FittedFamily, Rows, Training, in_target_units
 from distopt.models.family import Estimator
-from distopt.tables import Preprocessor, ReadOptions, Schema
+from distopt.tables import Encoding, Preprocessor, ReadOptions, Schema
 from distopt.tables.encode.support import Support
 from distopt.tables.wording import listed
 
@@ -40,7 +40,7 @@ class TableModel(BaseEstimator):
         task: Task,
         estimators: Mapping[str, Estimator],
         shares: Mapping[str, float],
-        encodings: Mapping[str, str],
+        encodings: Mapping[str, Encoding],
     ) -> None:
         self.schema = schema
         self.task = task
@@ -62,7 +62,7 @@ class TableModel(BaseEstimator):
 
     @property
     def preprocessor_(self) -> Preprocessor:
-        """That of the first family."""
+        """That of the first member."""
         return next(iter(self.parts_.values())).preprocessor
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:

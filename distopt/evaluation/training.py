@@ -1,14 +1,18 @@
 """Rows made ready for a family, and a family fitted to them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
 from distopt.arrays import Floats, Ints, rows_of
+from distopt.evaluation.pair_choice import choose_pairs
 from distopt.evaluation.tasks import Task
+from distopt.models.family import Fold
 from distopt.steps import Step
-from distopt.tables import Preprocessor, Schema
+from distopt.tables import Encoding, Preprocessor, Schema
+from distopt.tables.encode.indicators import has_several_levels
+from distopt.tables.encode.level_means import LevelMeans
 
 
 @dataclass(frozen=True)
@@ -58,12 +62,20 @@ class Training:
     limits: Floats
 
     @classmethod
-    def of(cls, task: Task, rows: Rows, encoding: str) -> Self:
+    def of(cls, task: Task, rows: Rows, encoding: Encoding) -> Self:
         preprocessor = Preprocessor.fit(rows.schema, rows.X, encoding, task.extrapolate)
-        y, weights = rows.rates()
-        return cls(
-            preprocessor, preprocessor.transform(rows.X), y, weights, task.limits(y, weights)
-        )
+        X, (y, weights) = preprocessor.transform(rows.X), rows.rates()
+        if encoding.categories != "indicators" and any(
+            map(has_several_levels, rows.schema.features)
+        ):
+            with_pairs = encoding.categories == "pairs"
+            means, unseen = LevelMeans.fit(rows.schema, rows.X, y, weights, with_pairs)
+            preprocessor, X = replace(preprocessor, means=means), np.hstack([X, unseen])
+        fold = Fold(X, y, weights, X[:0], classes=len(rows.schema.classes))
+        if pairs := encoding.number_pairs and choose_pairs(preprocessor, rows.X, fold):
+            preprocessor = replace(preprocessor, pairs=pairs)
+            X = np.hstack([X, preprocessor.transform(rows.X)[:, X.shape[1] :]])
+        return cls(preprocessor, X, y, weights, task.limits(y, weights))
 
     def fit(self, estimator: Any) -> FittedFamily:
         y = self.y.astype(np.int64) if self.preprocessor.schema.classes else self.y

@@ -17,6 +17,12 @@ from distopt.models.families.logistic import (
     BaggedLogistic,
     BaggedPolynomialLogistic,
 )
+from distopt.models.families.mlp import (
+    MLP,
+    MLP_CLASSIFIER,
+    BaggedNetworks,
+    BaggedNetworksClassifier,
+)
 from distopt.models.families.poly import POLY, BaggedPolynomial
 from distopt.models.families.svr import SVR, SupportVectors
 from distopt.models.families.tree import TREE, TREE_CLASSIFIER, BaggedTrees, BaggedTreesClassifier
@@ -33,6 +39,7 @@ FAMILIES: dict[str, Family] = {
     "svr": SVR,
     "tree": TREE,
     "boosting": BOOSTING,
+    "mlp": MLP,
 }
 """The families for regression."""
 
@@ -42,6 +49,7 @@ CLASSIFIERS: dict[str, Family] = {
     "logistic": LOGISTIC,
     "tree": TREE_CLASSIFIER,
     "boosting": BOOSTING_CLASSIFIER,
+    "mlp": MLP_CLASSIFIER,
 }
 
 __all__ = [
@@ -53,6 +61,8 @@ __all__ = [
     "BaggedKNNClassifier",
     "BaggedLinear",
     "BaggedLogistic",
+    "BaggedNetworks",
+    "BaggedNetworksClassifier",
     "BaggedPolynomial",
     "BaggedPolynomialLogistic",
     "BaggedTrees",

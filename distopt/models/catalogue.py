@@ -1,7 +1,4 @@
-"""Finds a family by name, and picks the families and budgets that a table gets by default.
-
-docs/accuracy.md has the measurements behind both.
-"""
+"""Finds a family by name, and picks the families that a table gets by default."""
 
 from distopt.errors import InputError
 from distopt.models import CLASSIFIERS, FAMILIES
@@ -12,10 +9,10 @@ from distopt.models.family import Family, Shape
 FAST_FAMILIES = ("knn", "poly", "tweedie", "ard", "linear")
 FAST_CLASSIFIERS = ("knn", "poly", "logistic")
 BY_TASK = {"regression": FAMILIES, "classification": CLASSIFIERS}
+EDITION = 2
+"""Raise it when a candidate comes to give another loss, so that no journal's is used again."""
 MANY_CLASSES = 30
 """Boosting grows trees for each class, and a forest does not."""
-FEW_ROWS = 160
-"""In a fold of a table whose test is nested, so that every search runs six times."""
 
 
 def find_family(name: str, ensemble: str | None = None, task: str | None = "regression") -> Family:
@@ -39,10 +36,10 @@ def find_family(name: str, ensemble: str | None = None, task: str | None = "regr
 
 
 def default_families(shape: Shape, task: str = "regression") -> list[str]:
-    pays = dict.fromkeys(FAST_FAMILIES + FAST_CLASSIFIERS, True) | {
+    """Those that may earn trials. Whether one does is up to the allocator."""
+    pays = {
         "poly": task == "regression" or has_room_for_terms(shape),
-        "gpr": shape.rows <= 3_000,
-        "tree": shape.rows <= 2_000 or shape.classes > MANY_CLASSES,
-        "boosting": shape.rows >= FEW_ROWS and shape.classes <= MANY_CLASSES,
+        "svr": False,
+        "boosting": shape.classes <= MANY_CLASSES,
     }
-    return [name for name in BY_TASK[task] if pays.get(name)]
+    return [name for name in BY_TASK[task] if pays.get(name, True)]

@@ -1,12 +1,15 @@
-"""What the families that scikit-learn fits share: scaling, weights, storage and export."""
+"""What the families that are stored as `Part`s share: scaling, weights, storage and export."""
 
 import contextlib
-import pickle
 import warnings
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
+from operator import methodcaller
+from typing import Any, NamedTuple
 
+import cloudpickle
 import numpy as np
 from scipy.linalg import LinAlgWarning
 from sklearn.base import BaseEstimator, is_classifier
@@ -14,7 +17,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
-from distopt.arrays import Floats
+from distopt import steps
+from distopt.arrays import Floats, Ints
 from distopt.cache import CacheScope
 from distopt.errors import InputError
 from distopt.models.base.grid import Grid
@@ -47,7 +51,7 @@ class Unconverted(Part):
 
     @property
     def holds_rows(self) -> bool:
-        content = pickle.dumps(self.estimator)
+        content = cloudpickle.dumps(self.estimator)
         return any(sign in content for sign in ROW_ATTRIBUTES)
 
 
@@ -73,10 +77,21 @@ class WrappedModel:
         return self.part.holds_rows
 
 
-class Wrapping(Trained[WrappedModel]):
-    """A scikit-learn estimator, fitted to standardised and rounded values.
+class TargetForm(NamedTuple):
+    """A fold with its target in the form that suits an estimator, and the ways back."""
 
-    A subclass gives `_sklearn_parts`, which is handed the fold in that form.
+    fold: Fold
+    undo: Callable[[Floats], Floats]
+    around: Callable[[Any], tuple[Part, list[Part]]]
+    """Makes a predictor of that form, or None for one class, into a `Chain`'s last two fields."""
+
+
+class Wrapping(Trained[WrappedModel]):
+    """An estimator that is fitted to standardised and rounded values.
+
+    A subclass gives `_sklearn_parts`, which is handed the fold in that form, and may replace
+    scikit-learn's fit with its own `_predictor`. Cached values that depend on the target need
+    `log_target` in their keys.
     """
 
     _has_plain_form = False
@@ -96,18 +111,24 @@ class Wrapping(Trained[WrappedModel]):
         return self._fit_part(fold, plain=False).export(fold.X.shape[1])
 
     def _fit_part(self, fold: Fold, plain: bool) -> Part:
+        scaled, grid = self._on_grid(fold)
+        target = self._target_form(scaled)
+        predictor = self._predictor(target.fold, plain) if target.fold.classes != 1 else None
+        return Chain(grid.snapping, *target.around(predictor))
+
+    def _on_grid(self, fold: Fold) -> tuple[Fold, Grid]:
+        """The training rows that have weight, without their units."""
         fold = _with_weight(fold)
         raw = get_tags(self).input_tags.allow_nan
         grid_of = Grid.of_raw_inputs if raw else Grid.of_inputs
         inputs = fold.cache.get(("input grid", raw), lambda: grid_of(fold.X))
         X = fold.cache.get(("inputs on grid", raw), lambda: inputs.snap(fold.X))
         weights = None if fold.weights is None else _about_one(fold.weights)
-        scaled = Fold(X, fold.y, weights, X[:0], fold.cache.within("on grid", raw), fold.classes)
-        return Chain(inputs.snapping, *self._fit_target(scaled, plain))
+        cache = fold.cache.within("on grid", raw)
+        return Fold(X, fold.y, weights, X[:0], cache, fold.classes), inputs
 
     @abstractmethod
-    def _fit_target(self, fold: Fold, plain: bool) -> tuple[Part, list[Part]]:
-        """The predictor of the target in a form that suits it, and the steps back from that."""
+    def _target_form(self, fold: Fold) -> TargetForm: ...
 
     def _predictor(self, fold: Fold, plain: bool) -> Part:
         estimator = self._fitted(fold)
@@ -129,9 +150,7 @@ class Wrapping(Trained[WrappedModel]):
         if self._has_plain_form:
             return estimator
         # It is fitted again when it is loaded, and must then come out the same.
-        unset = (name for name, value in estimator.get_params().items() if value is None)
-        seeds = [name for name in unset if name.rpartition("__")[2] == "random_state"]
-        return estimator.set_params(**dict.fromkeys(seeds, self.random_state))
+        return seeded(estimator, self.random_state)
 
     def _load(self, state: State) -> WrappedModel:
         if not self._has_plain_form or not state.keys() & {"parts", "skops"}:
@@ -157,28 +176,48 @@ class Wrapped(Wrapping, TrainedRegressor[WrappedModel]):
     def _has_log_link(self) -> bool:
         return False
 
-    def _fit_target(self, fold: Fold, plain: bool) -> tuple[Part, list[Part]]:
-        target = Grid.of_rates(fold.y) if self._has_log_link else Grid.of(fold.y)
-        cache = fold.cache.within(self.log_target, self._has_log_link)
-        scaled = replace(fold, y=target.snap(fold.y), cache=cache)
-        return self._predictor(scaled, plain), target.undoing
+    def _target_form(self, fold: Fold) -> TargetForm:
+        grid = Grid.of_rates(fold.y) if self._has_log_link else Grid.of(fold.y)
+        # A constant has no scale against which a model's error would be small.
+        back = grid if np.ptp(fold.y) else Grid(fold.y[0], np.zeros(()))
+        return TargetForm(
+            replace(fold, y=grid.snap(fold.y)),
+            partial(steps.run, back.undoing),
+            lambda predictor: (predictor, back.undoing),
+        )
 
 
 class WrappedClassifier(Wrapping, TrainedClassifier[WrappedModel]):
     """The base of a classifier that scikit-learn fits, on the classes that the rows hold."""
 
-    def _fit_target(self, fold: Fold, plain: bool) -> tuple[Part, list[Part]]:
+    def _target_form(self, fold: Fold) -> TargetForm:
         seen, numbers = np.unique(fold.y.astype(np.intp), return_inverse=True)
         own = replace(fold, y=numbers.astype(np.float64), classes=len(seen))
-        predictor = self._predictor(own, plain) if len(seen) > 1 else None
-        if predictor and len(seen) == fold.classes:
-            return predictor, []
-        return SomeClasses(predictor, seen.tolist(), fold.classes), []
+        if len(seen) == fold.classes > 1:
+            return TargetForm(own, np.asarray, lambda predictor: (predictor, []))
+        return TargetForm(
+            own,
+            methodcaller("__matmul__", np.eye(fold.classes)[seen]),
+            lambda predictor: (SomeClasses(predictor, seen.tolist(), fold.classes), []),
+        )
+
+
+def resampled(fold: Fold, counts: Ints) -> Fold:
+    """The rows that were drawn, weighted by how often."""
+    drawn, weights = counts > 0, counts[counts > 0].astype(np.float64)
+    return Fold(fold.X[drawn], fold.y[drawn], weights, fold.X[:0], classes=fold.classes)
 
 
 def _of_format_1(state: State) -> Part:
     predictor = plain_form(read_estimator(np.asarray(state["skops"]).tobytes()))
     return Chain(Grid(*state["inputs"]).snapping, predictor, Grid(*state["target"]).undoing)
+
+
+def seeded(estimator: Any, seed: Any) -> Any:
+    """With every `random_state` set that was not."""
+    unset = (name for name, value in estimator.get_params().items() if value is None)
+    seeds = [name for name in unset if name.rpartition("__")[2] == "random_state"]
+    return estimator.set_params(**dict.fromkeys(seeds, seed))
 
 
 def fit_quietly(estimator: Any, fold: Fold) -> Any:

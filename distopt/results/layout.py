@@ -2,7 +2,7 @@
 
 import re
 
-FORMAT = 2
+FORMAT = 3
 
 SUMMARY = "summary.json"
 """Written last, so a folder that has it is whole."""
@@ -22,8 +22,8 @@ ALWAYS_STORED = (SUMMARY, LEADERBOARD, TRIALS, PREDICTIONS, DATA, CALIBRATION)
 _MODEL = re.compile(r"models/\w+\.npz")
 
 
-def model_file(family: str) -> str:
-    return f"models/{family}.npz"
+def model_file(member: str) -> str:
+    return f"models/{member}.npz"
 
 
 def stored_in(names: list[str]) -> list[str]:

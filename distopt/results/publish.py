@@ -4,8 +4,9 @@ import dataclasses
 import importlib
 import json
 import platform
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -13,7 +14,7 @@ from distopt.arrays import Floats
 from distopt.cache import CacheScope
 from distopt.evaluation.final_fit import final_fit
 from distopt.evaluation.predictions import Predictions
-from distopt.evaluation.ranking import BLEND
+from distopt.evaluation.ranking import BLEND, Entrants
 from distopt.evaluation.selection import Selection
 from distopt.evaluation.study import Study
 from distopt.results import archive, layout
@@ -32,31 +33,37 @@ LIBRARIES = {
 }
 
 
+class FinalModel(NamedTuple):
+    file: bytes
+    train: Floats
+    remark: str
+    """If it is not fitted on all rows."""
+
+
 def final_model(
     study: Study, cache: CacheScope, family: str, params: Params, predicted: Predictions[Floats]
-) -> tuple[bytes, str]:
-    """The file of the family's winner, and a remark if that is not fitted on all rows."""
+) -> FinalModel:
     final = final_fit(study, cache, family, params, predicted)
     stored = {
         "encoder": final.fitted.preprocessor.state(),
         "estimator": final.fitted.estimator.state(),
         "fit": {"limits": final.fitted.limits, "rows": final.rows},
     }
-    return archive.pack_sections(stored), final.remark
+    return FinalModel(archive.pack_sections(stored), final.train, final.remark)
 
 
 def findings(
     study: Study,
     cache: CacheScope,
-    predicted: Sequence[Mapping[str, Predictions[Floats]]],
-    winners: Mapping[str, Params],
+    entrants: Sequence[Entrants],
     trials: Mapping[str, list[Any]],
     about: Mapping[str, Any],
 ) -> Files:
     """Everything but the models, with the summary last."""
-    selection = Selection(study, predicted, about["settings"]["blend"])
+    selection = Selection(study, entrants)
     calibrations = {name: selection.calibration(name) for name in selection.ranking}
-    params = {**winners, BLEND: selection.shares}
+    params = {name: member["params"] for name, member in about["members"].items()}
+    params[BLEND] = _shares_by_family(about["members"])
     summary = _summary(study, selection, params, calibrations, about)
     stored = {name: dataclasses.asdict(each) for name, each in calibrations.items()}  # type: ignore[call-overload]
     return {
@@ -67,6 +74,13 @@ def findings(
         layout.LEADERBOARD: csv_bytes(leaderboard_of(summary)),
         layout.SUMMARY: json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False).encode(),
     }
+
+
+def _shares_by_family(members: Mapping[str, Mapping[str, Any]]) -> dict[str, float]:
+    shares: dict[str, float] = defaultdict(float)
+    for member in members.values():
+        shares[member["model"]] += member["share"]
+    return {family: round(share, 12) for family, share in shares.items() if share}
 
 
 def _summary(
@@ -93,7 +107,11 @@ def _summary(
         "features": [column.name for column in data.schema.features],
         "best": {"model": selection.winner, "params": params[selection.winner]}
         | vars(selection.scores())
-        | {"beats_baselines": beaten_by is None, "beaten_by": beaten_by},
+        | {
+            "beats_baselines": beaten_by is None,
+            "beaten_by": beaten_by,
+            "leader": selection.leader,
+        },
         "evaluation": {
             "nested": study.nested,
             "training_rows": len(main.train),

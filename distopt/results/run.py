@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any
 
 import pandas as pd
+from sklearn.base import clone
 
 from distopt.arrays import Ints
 from distopt.errors import InputError
@@ -17,10 +18,11 @@ from distopt.evaluation.table_model import TableModel, model_class
 from distopt.evaluation.tasks import Task, task_of
 from distopt.evaluation.training import FittedFamily, Rows
 from distopt.models.catalogue import find_family
-from distopt.models.family import Estimator, Family, StaleState
+from distopt.models.family import Estimator, Family, StaleState, encoding_choices
+from distopt.models.own import own_family
 from distopt.results import archive, format_1, layout
 from distopt.storage import Folder, Location
-from distopt.tables import Preprocessor, Schema, read_own_csv
+from distopt.tables import Encoding, Preprocessor, Schema, read_own_csv
 from distopt.tables.encode.support import Support
 
 
@@ -40,11 +42,13 @@ class Run:
     `predictions` are DataFrames, and `summary` is a dict of the scores and settings.
     """
 
-    def __init__(self, files: Mapping[str, bytes], location: str | None = None) -> None:
-        self.location = location
+    def __init__(
+        self, files: Mapping[str, bytes], location: str | None = None, trust: bool = False
+    ) -> None:
+        self.location, self._trusted = location, trust
         self.files = files
         self._fits: dict[str, tuple[FittedFamily, Ints | None]] = {}
-        self._preprocessors: dict[tuple[str, int], Preprocessor] = {}
+        self._preprocessors: dict[tuple[Encoding, int], Preprocessor] = {}
         with self._reading(layout.SUMMARY) as content:
             self.summary: dict[str, Any] = json.loads(content)
             written_in = self.summary["format"]
@@ -58,7 +62,7 @@ class Run:
 
     @property
     def model(self) -> TableModel:
-        """The model with the best cross-validated score, fitted on all rows."""
+        """The winner, fitted on all rows."""
         return self.models[self.summary["best"]["model"]]
 
     @cached_property
@@ -104,18 +108,38 @@ class Run:
     def _entries(self) -> dict[str, dict[str, Any]]:
         return {row["model"]: row for row in self.summary["leaderboard"] if not row["baseline"]}
 
+    @cached_property
+    def members(self) -> dict[str, dict[str, Any]]:
+        """Each saved fit's `model`, `params` and `share` of the blend, by its file's name."""
+        if "members" in self.summary:
+            return self.summary["members"]
+        # Before format 3, a blend had only the families' winners.
+        shares = self._entries[BLEND]["params"] if BLEND in self._entries else {}
+        return {
+            name: {"model": name, "params": row["params"], "share": shares.get(name, 0.0)}
+            for name, row in self._entries.items()
+            if name != BLEND
+        }
+
+    def family(self, name: str) -> Family:
+        settings = self.summary["settings"]
+        if name in settings.get("own_models", ()):
+            return own_family(name, None, self.task.name)
+        return find_family(name, settings["ensemble"], self.task.name)
+
     def _model(self, name: str) -> TableModel:
         table = self.table
-        shares = self._entries[name]["params"] if name == BLEND else {name: 1.0}
-        fits = {family: self._fit(family) for family in shares}
+        blended = {member: each["share"] for member, each in self.members.items() if each["share"]}
+        shares = blended if name == BLEND else {name: 1.0}
+        fits = {member: self._fit(member) for member in shares}
         model = model_class(self.task)(
             table.schema,
             self.task,
-            {family: self._unfitted(family) for family in shares},
+            {member: clone(fitted.estimator) for member, (fitted, _) in fits.items()},
             shares,
-            {family: self._family(family).encoding for family in shares},
+            {m: self._encoding(m, fitted.preprocessor.encoding) for m, (fitted, _) in fits.items()},
         )
-        model.parts_ = {family: fitted for family, (fitted, _) in fits.items()}
+        model.parts_ = {member: fitted for member, (fitted, _) in fits.items()}
         known = [table.X if rows is None else table.X[rows] for _, rows in fits.values()]
         model.support_ = Support.fit(table.schema, min(known, key=len))
         with self._reading(layout.CALIBRATION) as content:
@@ -124,35 +148,42 @@ class Run:
             model.calibration_ = self.task.calibration(**stored, **earlier)
         return model
 
-    def _family(self, name: str) -> Family:
-        return find_family(name, self.summary["settings"]["ensemble"], self.task.name)
+    def _encoding(self, member: str, missing: str) -> Encoding:
+        return Encoding(missing, **encoding_choices(self.members[member]["params"]))
 
-    def _unfitted(self, family: str) -> Estimator:
-        params, seed = self._entries[family]["params"], self.summary["settings"]["random_state"]
-        return self._family(family).estimator(**params, random_state=seed)
+    def _unfitted(self, member: str) -> Estimator:
+        family, settings = self.members[member]["model"], self.summary["settings"]
+        if family in settings.get("own_models", ()) and not self._trusted:
+            raise InputError(
+                f"this model includes {family}, a user's own estimator. That is stored as a "
+                "pickle, which can run any code. If you trust the run, open it with --trust "
+                "(trust=True); otherwise choose another model with --model"
+            )
+        params = self.members[member]["params"]
+        return self.family(family).candidate(params, settings["random_state"])
 
-    def _fit(self, family: str) -> tuple[FittedFamily, Ints | None]:
-        """The family's model, and the rows that it was fitted on; None for all."""
-        if family not in self._fits:
-            with self._reading(layout.model_file(family)) as content:
+    def _fit(self, member: str) -> tuple[FittedFamily, Ints | None]:
+        """The member's model, and the rows that it was fitted on; None for all."""
+        if member not in self._fits:
+            with self._reading(layout.model_file(member)) as content:
                 if self.summary["format"] == 1:
                     with self._reading(layout.PREPROCESSOR) as shared:
                         encoder = archive.unpack(shared)
                     stored = format_1.model_sections(encoder, archive.unpack(content))
                 else:
                     stored = archive.unpack_sections(content)
-                self._fits[family] = self._restored(family, stored), stored["fit"]["rows"]
-        return self._fits[family]
+                self._fits[member] = self._restored(member, stored), stored["fit"]["rows"]
+        return self._fits[member]
 
-    def _restored(self, family: str, stored: dict[str, dict[str, Any]]) -> FittedFamily:
+    def _restored(self, member: str, stored: dict[str, dict[str, Any]]) -> FittedFamily:
         rows = stored["fit"]["rows"]
         table = self.table if rows is None else self.table.part(rows)
-        # Families with one encoding of the same rows share it, so a blend encodes new rows once.
+        # Members with one encoding of the same rows share it, so a blend encodes new rows once.
         preprocessor = self._preprocessors.setdefault(
-            (stored["encoder"]["encoding"], len(table.y)),
+            (self._encoding(member, stored["encoder"]["encoding"]), len(table.y)),
             Preprocessor.from_state(table.schema, stored["encoder"]),
         )
-        estimator = self._unfitted(family)
+        estimator = self._unfitted(member)
         try:
             estimator.restore(stored.get("estimator", {}))
         except StaleState:
@@ -197,8 +228,12 @@ class UnknownModel(InputError, KeyError):
     __str__ = InputError.__str__
 
 
-def load(location: Location) -> Run:
-    """Opens the run folder at `location`. It runs none of the folder's content as code."""
+def load(location: Location, *, trust: bool = False) -> Run:
+    """Opens the run folder at `location`.
+
+    It runs none of the folder's content as code, unless `trust` lets it unpickle the user's own
+    estimators that the run was given.
+    """
     folder = Folder(location)
     if not folder.exists():
         raise InputError(f"there is no run folder at {folder}")
@@ -209,7 +244,7 @@ def load(location: Location) -> Run:
         )
         raise InputError(f"{folder} has no {layout.SUMMARY}{unfinished}")
     stored = layout.stored_in(names + folder.names("models"))
-    return Run({name: folder.read(name) for name in stored}, str(folder))
+    return Run({name: folder.read(name) for name in stored}, str(folder), trust)
 
 
 def leaderboard_of(summary: Mapping[str, Any]) -> pd.DataFrame:

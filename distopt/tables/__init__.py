@@ -2,7 +2,7 @@
 
 from distopt.tables.columns.schema import Column, Schema
 from distopt.tables.dataset import Dataset
-from distopt.tables.encode.preprocessing import Preprocessor
+from distopt.tables.encode.preprocessing import Encoding, Preprocessor
 from distopt.tables.loading import load_dataset
 from distopt.tables.options import ReadOptions, Roles, Source
 from distopt.tables.own_csv import csv_bytes, read_own_csv
@@ -13,6 +13,7 @@ __all__ = [
     "SUFFIXES",
     "Column",
     "Dataset",
+    "Encoding",
     "Preprocessor",
     "ReadOptions",
     "Roles",

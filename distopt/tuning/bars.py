@@ -1,7 +1,7 @@
 """The progress bars of a table's searches."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -13,32 +13,31 @@ from distopt.tuning.searches import SearchSet
 
 
 def family_bars(
-    study: Study, search_set: SearchSet, progress: Progress
+    study: Study, search_set: SearchSet, allowances: Sequence[int], progress: Progress
 ) -> Callable[[Coordinator], None]:
-    """One bar for each family, over all its searches."""
+    """One bar for each family, over all its searches. Their `allowances` may grow."""
     entries = {entry.search.plan.name: entry for entry in search_set.entries}
-    budgets = {name: entry.search.plan.n_trials for name, entry in entries.items()}
-    scored = dict.fromkeys(entries, 0)
+    places = {name: place for place, name in enumerate(entries)}
+    scored, budgets = Counter[str](), Counter[str]()
     done, total = Counter[str](), Counter[str]()
-    for name, entry in entries.items():
-        total[entry.family] += budgets[name]
     best: dict[str, float] = {}
-    metric = METRICS[study.metric]
+    metric, allocates = METRICS[study.metric], search_set.settings.allocates
 
     def watch(coordinator: Coordinator) -> None:
         name, count = coordinator.plan.name, coordinator.n_scored
         family = entries[name].family
+        budget = allowances[places[name]] if allocates else coordinator.plan.n_trials
+        # A small space runs out before its budget does.
+        budget = count if coordinator.finished else budget
         done[family] += count - scored[name]
-        scored[name] = count
-        if coordinator.finished:
-            # A small space runs out before its budget does.
-            total[family] -= budgets[name] - count
-            budgets[name] = count
+        total[family] += budget - budgets[name]
+        scored[name], budgets[name] = count, budget
         if coordinator.best and entries[name].outer == 0:
             best[family] = min(coordinator.best.loss, best.get(family, np.inf))
         detail = (
             f"best {metric.label} {metric.from_loss(best[family]):.4g}" if family in best else ""
         )
-        progress.update(family, done[family], total[family], detail)
+        if total[family]:
+            progress.update(family, done[family], total[family], detail)
 
     return watch

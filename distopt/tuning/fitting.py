@@ -1,125 +1,165 @@
-"""From a table to a study, and from its searches to the fitted winners."""
+"""From a study's searches to its blend, its fitted models and its findings."""
 
+from collections import Counter
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from distopt.arrays import Floats
-from distopt.engine.schedule.job import Call, Job, Searches
-from distopt.engine.search.coordinator import Coordinator
+from distopt.engine.schedule.job import Call, Job
 from distopt.engine.search.journal import Journal
-from distopt.engine.search.trial import Trial
-from distopt.errors import InputError
-from distopt.evaluation.bundles import bundles_of
-from distopt.evaluation.predictions import predict_baselines, predict_family
-from distopt.evaluation.splits import plan_splits
+from distopt.engine.search.trial_table import as_plain
+from distopt.evaluation.blend import Blend, blend_of
+from distopt.evaluation.predictions import Predictions, predict_baselines, predict_test_rows
+from distopt.evaluation.ranking import Entrants
 from distopt.evaluation.study import Study
-from distopt.evaluation.tasks import task_of
 from distopt.progress import Progress
 from distopt.results import layout, publish
 from distopt.results.publish import Files
-from distopt.tables import Dataset, Source, load_dataset
-from distopt.tables.encode.wild import without_wild_cells
-from distopt.tuning.bars import family_bars
-from distopt.tuning.searches import SearchSet
-from distopt.tuning.settings import Settings
+from distopt.tuning.clock import Clock
+from distopt.tuning.final_bags import final_bags, refit_params, refit_work
+from distopt.tuning.library import Contender
+from distopt.tuning.rounds import Rounds
+from distopt.tuning.searches import UNTRIED, SearchSet
+
+LARGE_CELLS = 2_000_000
+"""With more, the search's cached work makes way for the final fits."""
 
 
-def study_of(source: Source, settings: Settings) -> Study:
-    """Its `data.notes` say all that was decided about the table."""
-    data = load_dataset(source, settings.roles, settings.reading, settings.test_data)
-    data = without_wild_cells(data, data.roles.keep)
-    try:
-        return _study(data, settings)
-    except InputError:
-        if data.times is None or settings.roles.time or settings.roles.time_order:
-            raise
-    # The user did not ask for the order of time, so too few dates must not stop the run.
-    return _study(data.without_time_order(), settings)
+class _Finalists:
+    """Of one outer split: each family's best candidate, and those that the blend may draw on."""
 
+    def __init__(self, pool: list[Contender], bests: dict[str, tuple[int, int]]) -> None:
+        self.pool = [each for each in pool if each.family in bests]
+        by_key = {(each.search, each.trial.number): each for each in pool}
+        self.bests = {family: by_key[key] for family, key in bests.items()}
+        self.blend: Blend | None = None
+        self.predicted = {
+            each: Predictions(each.out_of_fold, each.out_of_fold[:0], each.out_of_fold[:0])
+            for each in self.pool
+        }
 
-def _study(data: Dataset, settings: Settings) -> Study:
-    task = task_of(data.schema, data.y, settings.extrapolate)
-    metric = task.chosen_metric(settings.scoring, data.y)
-    bundles = bundles_of(data, settings.cv, settings.split_repeats)
-    outer_splits = plan_splits(
-        data,
-        bundles.labels,
-        task.strata(data.y),
-        folds=settings.cv,
-        repeats=settings.repeats if data.times is None else 1,
-        test_size=settings.test_size,
-        nested=settings.nested,
-        seed=settings.random_state,
-    )
-    notes = [*data.notes, *task.notes(data.y, settings.cv), *bundles.notes]
-    main = outer_splits[0]
-    # The user fixed a test file's rows, so rows that belong together may be on both sides.
-    if shared := np.isin(bundles.labels[main.test], bundles.labels[main.train]).sum():
-        notes.append(f"{shared:,} test rows share their inputs or group with training rows.")
-    return Study(
-        replace(data, notes=tuple(notes)),
-        outer_splits,
-        bundles,
-        task,
-        metric,
-        settings.random_state,
-        settings.ensemble,
-    )
+    @property
+    def shares(self) -> dict[Contender, float]:
+        """Of all that are needed, the families' best first."""
+        shares = zip(self.pool, self.blend.shares.tolist(), strict=True) if self.blend else ()
+        return dict.fromkeys(self.bests.values(), 0.0) | {c: s for c, s in shares if s}
+
+    def note(self, contender: Contender, **predictions: Floats) -> None:
+        self.predicted[contender] = replace(self.predicted[contender], **predictions)
+
+    def entrants(self, baselines: dict[str, Predictions[Floats]]) -> Entrants:
+        own = {family: self.predicted[each] for family, each in self.bests.items()}
+        return Entrants(own | baselines, self.blend, list(self.predicted.values()))
 
 
 def search_and_fit(
-    study: Study, search_set: SearchSet, journal: Journal, about: dict[str, Any], progress: Progress
+    study: Study,
+    search_set: SearchSet,
+    journal: Journal,
+    about: dict[str, Any],
+    progress: Progress,
+    clock: Clock,
 ) -> Job[Files]:
     if journal.n_recorded:
         progress.say(f"Resuming: the journal holds {journal.n_recorded:,} trials")
-    coordinators = yield Searches(
-        [entry.search for entry in search_set.entries],
-        study,
-        journal,
-        callbacks=search_set.settings.callbacks,
-        watch=family_bars(study, search_set, progress),
-    )
+    rounds, settings = Rounds(study, search_set, journal, clock), search_set.settings
+    yield from rounds.run(progress)
 
-    skipped_before = set(search_set.skipped)
-    winners = search_set.winners(coordinators)
-    for family in search_set.skipped.keys() - skipped_before:
-        progress.say(f"Leaving out {family}: {search_set.skipped[family]}")
-    delivered = {family: best.params for (outer, family), (_, best) in winners.items() if not outer}
-    outer_splits = range(len(study.outer_splits))
+    finalists = _finalists(study, search_set, rounds, progress)
+    if settings.blend and len(finalists[0].bests) > 1:
+        stacks = [np.array([each.out_of_fold for each in own.pool]) for own in finalists]
+        blends = yield [Call(blend_of, each, each[0]) for each in enumerate(stacks)]
+        for own, blend in zip(finalists, blends, strict=True):
+            own.blend = blend
+    baselines = yield from _test(study, finalists)
+    files, members, refits = yield from _fit(study, finalists[0], rounds.work)
 
-    calls = [
-        Call(predict_family, (*key, best.params, _kept(coordinators[near], best)), near)
-        for key, (near, best) in winners.items()
-    ]
-    calls += [Call(predict_baselines, (outer,)) for outer in outer_splits]
-    results = iter((yield calls))
-    by_key = {key: next(results) for key in winners}
-    predicted = [
-        {family: by_key[outer, family] for family in delivered} | next(results)
-        for outer in outer_splits
-    ]
-
-    fits = yield [
-        Call(publish.final_model, (family, params, predicted[0][family]), needs_room=True)
-        for family, params in delivered.items()
-    ]
-    finals = dict(zip(delivered, fits, strict=True))
+    header = about["header"]
+    if settings.allocates:
+        header = header | {"budgets": {c.plan.name: c.n_scored for c in rounds.coordinators}}
     about = about | {
+        "header": header,
+        "members": members,
         "searches": search_set.described(),
         "skipped": search_set.skipped,
-        "stopped": not all(coordinator.finished for coordinator in coordinators),
-        "refits": {family: remark for family, (_, remark) in finals.items() if remark},
+        "rounds": rounds.completed if settings.allocates else None,
+        "out_of_time": settings.time_budget if rounds.out_of_time else None,
+        "stopped": rounds.cut_short and not rounds.out_of_time,
+        "stopped_early": [name for name, each in finalists[0].bests.items() if each.rounds],
+        "refits": refits,
     }
-    evidence = predicted, delivered, search_set.trials(coordinators), about
+    entrants = [own.entrants(each) for own, each in zip(finalists, baselines, strict=True)]
+    evidence = entrants, search_set.trials(rounds.coordinators), about
     (findings,) = yield [Call(publish.findings, evidence, needs_room=True)]
-    return {layout.model_file(name): content for name, (content, _) in finals.items()} | findings
+    return files | findings
 
 
-def _kept(coordinator: Coordinator, trial: Trial) -> dict[int, Floats]:
-    return {
-        fold: output.predictions
-        for (number, fold), output in coordinator.outputs.items()
-        if number == trial.number and output.predictions is not None
-    }
+def _finalists(
+    study: Study, search_set: SearchSet, rounds: Rounds, progress: Progress
+) -> list[_Finalists]:
+    known = set(search_set.skipped)
+    winners = search_set.winners(rounds.coordinators)
+    left_out = {name: why for name, why in search_set.skipped.items() if name not in known}
+    for family, why in left_out.items():
+        if why != UNTRIED:
+            progress.say(f"Leaving out {family}: {why}")
+    if untried := [family for family, why in left_out.items() if why == UNTRIED]:
+        progress.say(f"Not tried at this effort: {', '.join(untried)}")
+    return [
+        _Finalists(
+            rounds.library.of_outer(outer),
+            {f: (at, best.number) for (own, f), (at, best) in winners.items() if own == outer},
+        )
+        for outer in range(len(study.outer_splits))
+    ]
+
+
+def _test(study: Study, finalists: list[_Finalists]) -> Job[list[dict[str, Predictions[Floats]]]]:
+    """Notes the finalists' predictions for the test rows, and returns the baselines' for all."""
+    calls = {}
+    for outer, (own, split) in enumerate(zip(finalists, study.outer_splits, strict=True)):
+        for each in own.shares if len(split.test) else ():
+            if each.test is None:
+                params = refit_params(study, outer, each, len(split.train), 1)
+                calls[own, each] = Call(
+                    predict_test_rows, (outer, each.family, params), each.search
+                )
+            else:
+                own.note(each, test=each.test)
+    baselines = [Call(predict_baselines, (outer,)) for outer in range(len(finalists))]
+    results = yield [*calls.values(), *baselines]
+    for (own, each), predicted in zip(calls, results, strict=False):
+        own.note(each, test=predicted)
+    return results[len(calls) :]
+
+
+def _fit(
+    study: Study, own: _Finalists, spent: float
+) -> Job[tuple[Files, dict[str, Any], dict[str, str]]]:
+    """The saved models' files, what the summary says of each, and remarks on those refitted."""
+    shares = own.shares
+    alone = min(shares, key=lambda each: each.trial.loss)
+    bags = final_bags(study, shares if own.blend else shares | {alone: 1.0}, spent)
+    params = {each: refit_params(study, 0, each, len(study.data.y), bags[each]) for each in bags}
+    # The longest go first, so that the workers finish together.
+    order = sorted(bags, key=lambda each: -bags[each] * refit_work(study, each))
+    large = study.data.X.size > LARGE_CELLS
+    fits = yield [
+        Call(publish.final_model, (each.family, params[each], own.predicted[each]), None, large)
+        for each in order
+    ]
+    finals: dict[Contender, publish.FinalModel] = dict(zip(order, fits, strict=True))
+
+    files, members, refits, seen = {}, {}, {}, Counter[str]()
+    for each, share in shares.items():
+        seen[each.family] += 1
+        name = each.family + f"_{seen[each.family]}" * (seen[each.family] > 1)
+        own.note(each, train=finals[each].train)
+        files[layout.model_file(name)] = finals[each].file
+        described = {"params": as_plain(params[each]), "searched": as_plain(each.trial.params)}
+        members[name] = {"model": each.family, **described, "share": share}
+        if finals[each].remark:
+            refits[each.family] = finals[each].remark
+    return files, members, refits

@@ -15,11 +15,13 @@ from distopt.results.publish import Files
 from distopt.results.run import Run, load
 from distopt.storage import Folder
 from distopt.tables import Source
-from distopt.tuning.fitting import search_and_fit, study_of
+from distopt.tuning.clock import Clock
+from distopt.tuning.fitting import search_and_fit
 from distopt.tuning.resuming import identity_of, is_finished
 from distopt.tuning.run_folder import RunFolder, check_usable
 from distopt.tuning.searches import SearchSet
 from distopt.tuning.settings import Settings
+from distopt.tuning.studies import study_of
 
 _EARLIER = ", under an earlier release's defaults; --overwrite runs it under today's"
 
@@ -39,6 +41,7 @@ def pool_for(
 def tune_job(
     source: Source, settings: Settings, folder: Folder | None, overwrite: bool, progress: Progress
 ) -> Job[Run]:
+    clock, trust = Clock(settings.time_budget), bool(settings.own_models)
     if folder:
         check_usable(folder)
     study = study_of(source, settings)
@@ -50,7 +53,9 @@ def tune_job(
     used = settings.to_json() | {"scoring": study.metric}
     about: dict[str, Any] = {"settings": used, "notes": notes, "header": identity.header}
     if folder is None:
-        return Run((yield from search_and_fit(study, search_set, Journal(), about, progress)))
+        files = yield from search_and_fit(study, search_set, Journal(), about, progress, clock)
+        _say_if_late(clock, progress)
+        return Run(files, trust=trust)
 
     with folder.claimed():
         place = RunFolder(folder, identity, overwrite)
@@ -64,18 +69,28 @@ def tune_job(
             models = {layout.model_file(entry.family) for entry in search_set.entries}
             pages = [layout.REPORT] * settings.report
             written.check_free(folder, {*layout.ALWAYS_STORED, *models, *pages})
+            clock.with_report = settings.report
             if journal.notice:
                 progress.say(journal.notice)
-            files = yield from search_and_fit(study, search_set, journal, about, progress)
+            files = yield from search_and_fit(study, search_set, journal, about, progress, clock)
             place.publish(files)
-            run, is_drawn = Run(files, folder.location), False
+            run, is_drawn = Run(files, folder.location, trust), False
         if settings.report and not is_drawn:
-            (drawn,) = yield [Call(_draw, (run.files,), exclusive=True)]
+            (drawn,) = yield [Call(_draw, (run.files, trust), exclusive=True)]
             written.replace(folder, drawn)
+    _say_if_late(clock, progress)
     return run
 
 
-def _draw(study: Study | None, cache: CacheScope, files: Files) -> Files:
+def _say_if_late(clock: Clock, progress: Progress) -> None:
+    if clock.overrun:
+        progress.say(
+            "The run took longer than its time budget. Reading the table, a first round of "
+            "trials, the final fits and the report are never cut short."
+        )
+
+
+def _draw(study: Study | None, cache: CacheScope, files: Files, trust: bool) -> Files:
     from distopt.results.report import report_files
 
-    return report_files(Run(files))
+    return report_files(Run(files, trust=trust))

@@ -1,17 +1,21 @@
 """Whether a folder holds the very run that is asked for."""
 
+import math
 from collections.abc import Sequence
 
 from distopt.engine.search.identity import DifferentRun, Identity
 from distopt.engine.search.plan import Plan
 from distopt.evaluation.study import Study
+from distopt.models.catalogue import EDITION
 from distopt.optimizers import name_of
 from distopt.results import layout
 from distopt.results.run import Run
 from distopt.storage import Folder
+from distopt.tuning.allocation import rounds_wanted
+from distopt.tuning.fingerprint.values import Fingerprint
 from distopt.tuning.settings import Settings
 
-_LIMITS = ("n_trials", "patience", "trial_timeout")
+_LIMITS = ("n_trials", "effort", "time_budget", "patience", "trial_timeout")
 """They say how far a search goes, and may change on a resume."""
 _READING = ("sheet", "encoding", "decimal", "dayfirst", "header")
 """The digest of the data covers how it was read."""
@@ -31,11 +35,16 @@ def identity_of(study: Study, settings: Settings, plans: Sequence[Plan]) -> Iden
     }
     if "optimizer" in values:
         values["optimizer"] = {name_of(each): each.settings() for each in settings.optimizer}
+    if settings.own_models:
+        values["own_models"] = Fingerprint(settings.own_models).digest
     data = study.data
+    values["edition of the models"] = EDITION
     values |= {"data": data.digest(), "target": data.schema.target, "scoring": study.metric}
     # These options can bring back the data that format 1 saw, which its digest then shows.
-    format_1 = {k: v for k, v in values.items() if k not in ("task", "keep", "time_order")}
-    return Identity(values, plans, format_1 | {name: options[name] for name in _IN_FORMAT_1})
+    newer = ("task", "keep", "time_order", "edition of the models")
+    format_1 = {name: value for name, value in values.items() if name not in newer}
+    format_1 |= {name: options[name] for name in _IN_FORMAT_1}
+    return Identity(values, plans, format_1, allocated=settings.allocates)
 
 
 def is_finished(folder: Folder, identity: Identity, settings: Settings) -> bool:
@@ -58,4 +67,12 @@ def is_finished(folder: Folder, identity: Identity, settings: Settings) -> bool:
         identity.check(folder, identity.header | {"budgets": summary["header"]["budgets"]})
     if summary["header"]["budgets"] == identity.header["budgets"]:
         same.add("n_trials")
-    return same == set(_LIMITS) and not summary.get("stopped")
+    if settings.allocates and summary.get("rounds"):
+        rounds, seconds = (
+            rounds_wanted(settings.effort, settings.time_budget),
+            settings.time_budget or math.inf,
+        )
+        if rounds <= summary["rounds"] or seconds <= (summary["out_of_time"] or 0):
+            same |= {"effort", "time_budget"}
+    # Its estimators are pickles, which only the user may have opened. So they are fitted again.
+    return same == set(_LIMITS) and not summary.get("stopped") and not settings.own_models

@@ -13,13 +13,19 @@ from distopt.engine.search.coordinator import Coordinator
 from distopt.engine.search.trial import Trial
 from distopt.engine.search.trial_table import trial_columns
 from distopt.errors import InputError, SearchFailed
-from distopt.evaluation.study import CrossValidation, Study
+from distopt.evaluation.cross_validation import CrossValidation
+from distopt.evaluation.study import Study
 from distopt.models.catalogue import default_families
-from distopt.models.family import Family, NotApplicable, Shape
+from distopt.models.family import DEFAULT_TRIALS, ENCODING_CHOICES, Family, NotApplicable, Shape
 from distopt.optimizers import name_of
 from distopt.spaces.dimensions import Choice, Dimension, Integer, Real
 from distopt.spaces.space import Params, Space
 from distopt.tuning.settings import Settings
+
+KEPT, KEPT_OF_A_BAG = 2, 8
+"""How many of a round's best trials the blend may draw on. Fast candidates are much alike."""
+KEPT_BYTES = 512 * 2**20
+UNTRIED = "it was too costly for this effort"
 
 
 @dataclass(frozen=True)
@@ -32,13 +38,15 @@ class Entry:
 class SearchSet:
     def __init__(self, study: Study, settings: Settings) -> None:
         self._study, self.settings = study, settings
-        self._shapes = [study.shape(outer) for outer in range(len(study.outer_splits))]
+        self.shapes = [study.shape(outer) for outer in range(len(study.outer_splits))]
         self._resolutions = [study.resolution(outer) for outer in range(len(study.outer_splits))]
         self.entries: list[Entry] = []
         self.skipped: dict[str, str] = {}
         """Families that are out of the running, and why."""
-        defaults = default_families(self._shapes[0], study.task.name)
+        defaults = default_families(self.shapes[0], study.task.name)
         families = settings.models or (*defaults, *settings.spaces)
+        each_trial = 16 * settings.repeats * len(study.data.y) * max(1, self.shapes[0].classes)
+        self._most_kept = max(1, KEPT_BYTES // (each_trial * len(families)))
         if unused := settings.spaces.keys() - set(families):
             raise InputError(
                 f"a space is given for {', '.join(unused)}, which is not among the models"
@@ -68,9 +76,11 @@ class SearchSet:
                 winners[outer, family] = min(
                     found, key=lambda each: np.round(each[1].loss / self._resolutions[outer])
                 )
-            else:
-                cause = coordinators[indices[0]].trials[0].outcome.cause
+            elif trials := coordinators[indices[0]].trials:
+                cause = trials[0].outcome.cause
                 self.skipped[family] = f"every trial failed, the first with {cause}"
+            else:
+                self.skipped[family] = UNTRIED
         winners = {key: winner for key, winner in winners.items() if key[1] not in self.skipped}
         if not winners:
             raise SearchFailed(f"no model could be fitted. {self._reasons()}")
@@ -98,10 +108,9 @@ class SearchSet:
         }
 
     def _entries(self, name: str, outer: int) -> list[Entry]:
-        settings, shape = self.settings, self._shapes[outer]
+        settings, shape = self.settings, self.shapes[outer]
         family = self._study.family(name)
         space = self._space(name, shape)
-        comparing = len(settings.optimizer) * settings.search_seeds > 1
         # Shared starting points would give every optimizer the same head start, and often the win.
         starts = [] if len(settings.optimizer) > 1 else _starts(family, shape, space)
         entries = []
@@ -111,7 +120,7 @@ class SearchSet:
             label = (
                 name
                 + f"/outer{outer}" * bool(outer)
-                + f"/{name_of(optimizer)}/{offset}" * comparing
+                + f"/{name_of(optimizer)}/{offset}" * settings.compares
             )
             plan = settings.plan(
                 label,
@@ -119,12 +128,19 @@ class SearchSet:
                 starts,
                 optimizer=optimizer,
                 seed_offset=offset,
-                default_trials=family.trials(self._shapes[0]),
+                default_trials=DEFAULT_TRIALS
+                if settings.allocates
+                else family.trials(self.shapes[0]),
                 resolution=self._resolutions[outer],
             )
-            objective = CrossValidation(self._study, outer, name)
             search = SearchSpec(
-                plan, objective, trial_timeout=settings.trial_timeout, compiles=True, keep_outputs=1
+                plan,
+                CrossValidation(self._study, outer, name, shape),
+                # A fast candidate costs less than waiting for its first folds would.
+                drop_early=bool(family.bag),
+                trial_timeout=settings.trial_timeout,
+                compiles=True,
+                keep_outputs=min(KEPT_OF_A_BAG if family.bag else KEPT, self._most_kept),
             )
             entries.append(Entry(name, outer, search))
         return entries
@@ -133,7 +149,7 @@ class SearchSet:
         family = self._study.family(name)
         own, overrides = family.space(shape), self.settings.spaces.get(name, {})
         if overrides:
-            known = {*own, *family.estimator().get_params(deep=False)} - {"random_state"}
+            known = {*own, *ENCODING_CHOICES, *family.estimator().searchable()} - {"random_state"}
             if unknown := overrides.keys() - known:
                 raise InputError(
                     f"{name} has no parameter {', '.join(sorted(unknown))}; "
@@ -148,7 +164,7 @@ class SearchSet:
 def _starts(family: Family, shape: Shape, space: Space) -> list[Params]:
     """The family's starting points, moved into a space that the user may have changed."""
     (dimensions,) = space.branches
-    defaults = family.estimator().get_params(deep=False)
+    defaults = ENCODING_CHOICES | family.estimator().searchable()
     moved = [
         {name: _inside(each, (defaults | start).get(name)) for name, each in dimensions.items()}
         for start in family.starts(shape)

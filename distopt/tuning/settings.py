@@ -16,7 +16,9 @@ from distopt.models.catalogue import BY_TASK, find_family
 from distopt.optimizers import name_of
 from distopt.spaces.dimensions import Choice, Dimension, Integer, Real, as_dimension
 from distopt.tables import ReadOptions, Roles, Source
-from distopt.tuning.search_options import SearchOptions, as_list, as_names
+from distopt.tuning.allocation import EFFORTS
+from distopt.tuning.model_list import ModelList
+from distopt.tuning.search_options import SearchOptions, as_list, check_seconds
 
 COMMAND_LINE_NAMES = {"trials": "n_trials", "seed": "random_state", "metric": "scoring"}
 _SWARM_SETTINGS = ("population", "islands", "lag")
@@ -26,8 +28,12 @@ _SWARM_SETTINGS = ("population", "islands", "lag")
 class Settings(SearchOptions):
     roles: Roles = field(default_factory=Roles)
     reading: ReadOptions = field(default_factory=ReadOptions)
+    effort: str | None = None
+    time_budget: float | None = None
     models: tuple[str, ...] = ()
     """Empty for the default set."""
+    own_models: Mapping[str, Any] = field(default_factory=dict)
+    """The user's own estimators among those."""
     ensemble: str | None = None
     spaces: Mapping[str, Mapping[str, Dimension]] = field(default_factory=dict)
     blend: bool = True
@@ -51,12 +57,14 @@ class Settings(SearchOptions):
             _check_kind(name, value)
         swarm = {name: given.pop(name) for name in _SWARM_SETTINGS if name in given}
         optimizers = SearchOptions(given.get("optimizer", cls.optimizer)).optimizer
+        listed = ModelList(given.get("models"))
         parsed: dict[str, Any] = {
             "roles": Roles(**_take(given, Roles)),
             "reading": ReadOptions(**_take(given, ReadOptions)),
             "optimizer": [dataclasses.replace(each, **swarm) for each in optimizers],
-            "models": as_names(given.get("models")),
-            "spaces": _spaces(given.get("spaces", {})),
+            "models": tuple(listed.names),
+            "own_models": listed.estimators,
+            "spaces": _spaces(listed.spaces) | _spaces(given.get("spaces", {})),
             "scoring": metric_name(given["scoring"]) if "scoring" in given else None,
         }
         return cls(**given | parsed)
@@ -66,7 +74,16 @@ class Settings(SearchOptions):
         if self.roles.task not in (None, *BY_TASK):
             raise InputError(f"task must be {' or '.join(BY_TASK)}, got {self.roles.task!r}")
         for name in (*self.models, *self.spaces):
-            find_family(name, self.ensemble, self.roles.task)
+            if name not in self.own_models:
+                find_family(name, self.ensemble, self.roles.task)
+        check_seconds("time_budget", self.time_budget)
+        if self.effort not in (None, *EFFORTS):
+            raise InputError(f"effort must be one of {', '.join(EFFORTS)}, got {self.effort!r}")
+        if self.effort and not self.allocates:
+            raise InputError(
+                "an effort shares out the trials by itself, so it does not go with a number of "
+                "trials, several optimizers or several search seeds"
+            )
         for name, least in {"cv": 2, "repeats": 1, "search_seeds": 1}.items():
             check_count(name, getattr(self, name), least)
         if self.random_state >= 2**32:
@@ -83,15 +100,25 @@ class Settings(SearchOptions):
             )
 
     @property
+    def compares(self) -> bool:
+        return len(self.optimizer) * self.search_seeds > 1
+
+    @property
+    def allocates(self) -> bool:
+        """Whether the trials go to the families that earn them. A comparison needs equal ones."""
+        return self.n_trials is None and not self.compares
+
+    @property
     def thread_safe(self) -> bool:
         """`ensemble` can bring in scikit-learn's Newton solver, which sets warning filters."""
-        return self.ensemble is None
+        return self.ensemble is None and not self.own_models
 
     def to_json(self) -> dict[str, Any]:
         flat = vars(self.roles) | vars(self.reading) | vars(self)
         flat |= {
             "optimizer": {name_of(each): dataclasses.asdict(each) for each in self.optimizer},
             "spaces": {family: repr(space) for family, space in self.spaces.items()},
+            "own_models": {name: repr(each) for name, each in self.own_models.items()},
             "test_data": self.test_data is not None,
         }
         return {k: v for k, v in flat.items() if k not in ("roles", "reading", "callbacks")}
@@ -101,7 +128,7 @@ _FIELDS = {
     each.name: each
     for kind in (Roles, ReadOptions, Settings)
     for each in dataclasses.fields(kind)
-    if each.name not in ("roles", "reading")
+    if each.name not in ("roles", "reading", "own_models")
 }
 OPTION_NAMES = (*_FIELDS, *_SWARM_SETTINGS)
 

@@ -12,9 +12,11 @@ from threadpoolctl import threadpool_limits
 import distopt
 from distopt import InputError
 from distopt.models.catalogue import BY_TASK
+from distopt.tuning.settings import Settings
+from distopt.tuning.studies import study_of
 from tests.helpers import assert_same_trials, make_classes, make_table, python, quick_tune
 
-SMALL = {"tree": {"n_estimators": 3}, "boosting": {"max_iter": 5}}
+SMALL = {"tree": {"n_estimators": 3}, "boosting": {"max_iter": 5}, "mlp": {"epochs": 3}}
 
 
 @dataclass
@@ -24,7 +26,10 @@ class Case:
 
     def tune(self, table, **options):
         families = list(BY_TASK[self.task])
-        return quick_tune(table, models=families, spaces=SMALL, n_trials=3, cv=3, **options)
+        return quick_tune(table, models=families, spaces=SMALL, n_trials=3, cv=4, **options)
+
+    def splits(self):
+        return study_of(self.table, Settings.of({"cv": 4})).outer_splits[0]
 
     def values(self, model, table):
         return model.predict(table) if self.task == "regression" else model.predict_proba(table)
@@ -33,7 +38,7 @@ class Case:
 @pytest.fixture(scope="module", params=BY_TASK)
 def case(request, tmp_path_factory):
     make = make_table if request.param == "regression" else make_classes
-    case = Case(request.param, make())
+    case = Case(request.param, make(220))
     case.folder = tmp_path_factory.mktemp("run")
     case.run = case.tune(case.table, out=case.folder)
     assert set(case.run.models) == {*BY_TASK[case.task], "blend"}
@@ -72,14 +77,32 @@ def interrupt_after(count):
 def test_the_model_scored_is_the_model_delivered(case):
     table, run = case.table, case.run
     train, test = (table.iloc[rows_of(run, split)["row"] - 1] for split in ("train", "test"))
+    folds = [table.iloc[fold.train] for fold in case.splits().folds]
+
+    def scored(member, model):
+        """The mean of the fold models where they are the bag, else a fit to the training rows."""
+        family, searched = (run.members[member][key] for key in ("model", "searched"))
+        own = clone(model).set_params(shares={member: 1.0})
+        own.estimators = {member: run.family(family).candidate(searched, 0)}
+        fits = (
+            clone(own).fit(rows, rows["y"])
+            for rows in (folds if run.family(family).bag else [train])
+        )
+        return np.mean([case.values(fit, test) for fit in fits], axis=0)
+
+    def recorded(split, name):
+        rows = rows_of(run, split)
+        return rows.filter(like=f"{name}:p_") if case.task == "classification" else rows[name]
+
     for name, model in run.models.items():
         with threadpool_limits(1):  # as in a run; more threads round differently
-            scored, delivered = (clone(model).fit(rows, rows["y"]) for rows in (train, table))
-        scored.calibration_ = delivered.calibration_ = model.calibration_
-        columns = rows_of(run, "test").filter(like=f"{name}:p_")
-        recorded = columns if case.task == "classification" else rows_of(run, "test")[name]
-        np.testing.assert_allclose(case.values(scored, test), recorded, 1e-9, err_msg=name)
+            tested = sum(share * scored(member, model) for member, share in model.shares.items())
+            delivered = clone(model).fit(table, table["y"])
+        delivered.calibration_ = model.calibration_
+        tested = model.calibration_.apply(tested).values
+        np.testing.assert_allclose(tested, recorded("test", name), 1e-6, err_msg=name)
         np.testing.assert_allclose(case.values(delivered, table), case.values(model, table), 1e-9)
+        np.testing.assert_allclose(case.values(model, train), recorded("train", name), 1e-9)
 
 
 def test_held_out_rows_influence_no_choice(case):

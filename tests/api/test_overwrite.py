@@ -128,7 +128,8 @@ def test_a_run_that_a_callback_or_patience_ended_early_can_go_on(tmp_path):
 
 def test_the_identity_names_only_options_that_are_not_at_their_defaults(finished):
     identity = distopt.load(finished).summary["header"]["identity"]
-    assert identity.keys() == {"models", "cv", "data", "target", "scoring", "search space"}
+    always = {"data", "target", "scoring", "search space", "edition of the models"}
+    assert identity.keys() == {"models", "cv", *always}
 
 
 @pytest.fixture

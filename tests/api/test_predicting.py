@@ -139,7 +139,7 @@ def test_predict_replaces_no_table_of_the_users(folder, table_file, tmp_path, ca
     assert (tmp_path / "mine.csv").read_text() == content
 
 
-def test_export_replaces_only_an_earlier_export(folder, tmp_path, table_file, model):
+def test_export_replaces_only_an_earlier_export(folder, tmp_path, table_file):
     mine, before = tmp_path / "mine.pkl", table_file.read_bytes()
     mine.write_bytes(pickle.dumps({"months": "of work"}))
     for out, status in [
@@ -152,4 +152,5 @@ def test_export_replaces_only_an_earlier_export(folder, tmp_path, table_file, mo
     assert table_file.read_bytes() == before
     assert pickle.loads(mine.read_bytes()) == {"months": "of work"}
     exported = pickle.loads((tmp_path / "m.pkl").read_bytes())
-    np.testing.assert_allclose(exported.predict(make_table()), model.predict(make_table()), 1e-6)
+    expected = distopt.load(folder).model.predict(make_table())
+    np.testing.assert_allclose(exported.predict(make_table()), expected, 1e-6)

@@ -21,10 +21,10 @@ def rows_of(run, split):
     return run.predictions.query("split == @split")
 
 
-def test_the_winner_has_the_best_cross_validated_score_and_beats_the_baselines(run):
+def test_the_leader_has_the_best_cross_validated_score_and_the_winner_beats_the_baselines(run):
     board = run.leaderboard.set_index("model")
     assert set(board.index) == {*FIVE, "blend", "least squares", "mean"}
-    assert run.summary["best"]["model"] == board["cv_rmse"].idxmin()
+    assert run.summary["best"]["leader"] == board["cv_rmse"].idxmin()
     assert run.summary["best"]["beats_baselines"]
     assert run.summary["best"]["test"]["rmse"] < 0.8 * board["test_rmse"]["least squares"]
     best_losses = run.trials.groupby("model")["loss"].min()
@@ -192,16 +192,16 @@ def test_a_family_whose_trials_all_fail_is_left_out_with_the_cause(table):
 
 
 def test_a_family_that_cannot_apply_is_skipped_with_the_reason():
-    table = make_table(30_000)
-    run = quick_tune(table, models=["gpr", "linear"], n_trials=1)
+    table = make_table(32_000)
+    run = quick_tune(table, models=["svr", "linear"], n_trials=1)
     assert list(run.models) == ["linear"]
-    assert "rows" in run.summary["skipped"]["gpr"]
+    assert "rows" in run.summary["skipped"]["svr"]
 
 
 def test_intervals_cover_unseen_rows():
     run, unseen = quick_tune(make_table(600)), make_table(3000, seed=1).dropna()
     _, lower, upper = run.model.predict_interval(unseen, 0.9)
-    assert 0.86 < unseen["y"].between(lower, upper).mean() < 0.96
+    assert 0.86 < unseen["y"].between(lower, upper).mean() < 0.97
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pytest
 
 from distopt import MVO, Real
 from distopt.engine.pools.local_pool import LocalPool
-from distopt.engine.schedule import outputs, search_run
+from distopt.engine.schedule import search_run
 from distopt.engine.schedule.job import SearchSpec
 from distopt.engine.search.plan import Plan
 from distopt.fold_output import FoldOutput
@@ -26,7 +26,7 @@ class Predictor:
         if params["x"] > 0.9 and fold == 1:
             raise ValueError("too large")
         self.buffer[:] = params["x"] + fold
-        return FoldOutput({"loss": abs(params["x"] - 0.3)}, self.buffer, rounds=fold + 10)
+        return FoldOutput({"loss": abs(params["x"] - 0.3)}, self.buffer)
 
 
 def search(pool, keep=3, **request):
@@ -43,7 +43,6 @@ def assert_outputs_are_right(found):
     params = {trial.number: trial.params for trial in found.trials}
     for (number, fold), output in found.outputs.items():
         assert (output.predictions == params[number]["x"] + fold).all()
-        assert output.rounds == fold + 10
 
 
 def every_fold(numbers):
@@ -70,13 +69,6 @@ def test_a_worker_holds_only_the_best_and_a_generation():
 
     search(pool, callbacks=[count])
     assert 3 < max(held) <= 3 + MVO().population
-
-
-@pytest.mark.parametrize("room", [0, 2])
-def test_fewer_are_kept_when_they_are_large(room, monkeypatch):
-    monkeypatch.setattr(outputs, "OUTPUT_BYTES", room * TRIAL_BYTES + 100)
-    found = search(LocalPool(), keep=5)
-    assert found.outputs.keys() == every_fold(best_numbers(found, room))
 
 
 def test_a_stopped_search_has_its_outputs_too():

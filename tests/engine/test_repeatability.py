@@ -18,7 +18,7 @@ from distopt.engine.pools import growing_pool, placement
 from distopt.engine.pools.ray_pool import RayPool
 from distopt.engine.pools.worker import Score
 from distopt.engine.schedule import search_run
-from distopt.evaluation.study import CrossValidation
+from distopt.evaluation.cross_validation import CrossValidation
 from distopt.models import CLASSIFIERS, FAMILIES
 from distopt.optimizers import OPTIMIZERS
 from tests.engine.pools import UnrulyPool
@@ -68,7 +68,7 @@ class Task(NamedTuple):
 
     def tune(self, **options):
         settings = {"models": self.families, "n_trials": 20, "cv": 2} | options
-        small = {"tree": {"n_estimators": 3}, "boosting": {"max_iter": 5}}
+        small = {"tree": {"n_estimators": 3}, "boosting": {"max_iter": 5}, "mlp": {"epochs": 3}}
         spaces = {name: small[name] for name in settings["models"] if name in small}
         return quick_tune(self.table, spaces=spaces, **settings)
 

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from distopt import InputError
-from distopt.tuning.fitting import study_of
 from distopt.tuning.settings import Settings
+from distopt.tuning.studies import study_of
 
 
 def outer_splits_of(frame, **options):

@@ -10,7 +10,7 @@ from sklearn.linear_model import LinearRegression
 
 import distopt
 from distopt.errors import InputError
-from distopt.models import FAMILIES
+from distopt.models import CLASSIFIERS, FAMILIES
 from distopt.models.base.ensembles import in_form
 from distopt.models.catalogue import default_families, find_family
 from distopt.models.family import Shape
@@ -106,21 +106,29 @@ def test_unknown_names_are_refused():
         find_family("knn", "stacking")
 
 
-@pytest.mark.parametrize(
-    ("rows", "added"),
-    [(24, ["gpr", "tree"]), (640, ["gpr", "tree", "boosting"]), (640_000, ["boosting"])],
-)
-def test_the_default_set_follows_the_size(rows, added):
-    assert default_families(Shape(rows, 8, 0, 1)) == FIVE + added
+def test_the_default_regressors_are_all_but_svr():
+    assert default_families(Shape(640, 8, 0, 1)) == [*FIVE, "gpr", "tree", "boosting", "mlp"]
 
 
+@pytest.mark.parametrize(("classes", "left_out"), [(3, set()), (100, {"poly", "boosting"})])
+def test_the_default_classifiers_follow_the_classes(classes, left_out):
+    chosen = default_families(Shape(9_000, 8, 0, 0, classes), "classification")
+    assert CLASSIFIERS.keys() - chosen == left_out
+
+
+@pytest.mark.parametrize("loss", ["linear", "square", "exponential"])
 @pytest.mark.parametrize(
-    ("rows", "classes", "expected"),
+    ("name", "params"),
     [
-        (24, 2, ["knn", "poly", "logistic", "tree"]),
-        (9_000, 3, ["knn", "poly", "logistic", "boosting"]),
-        (9_000, 100, ["knn", "logistic", "tree"]),
+        ("poly", {"alpha": 0.1}),
+        ("ard", {}),
+        ("knn", {}),
+        ("tweedie", {"power": 1.5, "capped": True}),
     ],
 )
-def test_the_default_classifiers_follow_the_size_and_the_classes(rows, classes, expected):
-    assert default_families(Shape(rows, 8, 0, 0, classes), "classification") == expected
+def test_adaboost_is_scikit_learns_without_calling_it(name, params, loss, monkeypatch):
+    fold, settings = make_fold(weighted=True), {"adaboost_loss": loss, "adaboost_rate": 0.5}
+    ours = find_family(name, "adaboost").estimator(**params, **settings, random_state=2)
+    theirs = ours.to_sklearn(fold.X, fold.y, fold.weights).predict(fold.X_valid)
+    monkeypatch.setattr(AdaBoostRegressor, "fit", None)
+    assert_close(ours.predict_fold(fold), theirs, 1e-4)

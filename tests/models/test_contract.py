@@ -21,6 +21,8 @@ EVERY_FAMILY = [(task, name) for task in BY_TASK for name in BY_TASK[task]]
 EVERY_FORM = [(task, name, form) for task, name in EVERY_FAMILY for form in FORMS[task]]
 CLASSIFIERS = [(name, form) for task, name, form in EVERY_FORM if task == "classification"]
 NEED_ROWS = {"knn", "gpr", "svr"}
+OWN_KERNELS = {"tree", "boosting", "mlp"}
+"""Their draws are not scikit-learn's. test_trees.py and test_networks.py have their oracles."""
 LIBRARIES = {"builtins", "copyreg", "functools", "numpy", "operator", "scipy", "sklearn"}
 
 
@@ -37,7 +39,9 @@ def estimator_for(task, name, form=None, start=-1):
     assert all(Space(family.space(shape)).codes_of(each) for each in starts)
     # A search's looser `tol` stops short of scikit-learn's answer on purpose.
     params = {name: value for name, value in starts[start].items() if name != "tol"}
-    estimator = family.estimator(**params, random_state=0)
+    if name == "ard":  # With more terms than distinct rows, its iteration settles by chance.
+        params["degree"] = min(params["degree"], 2)
+    estimator = family.candidate(params, 0)
     names = (name for name in estimator.get_params() if name.endswith(("n_estimators", "max_iter")))
     return estimator.set_params(**dict.fromkeys(names, 3))
 
@@ -80,7 +84,10 @@ def test_the_model_scored_is_the_one_fitted_stored_and_exported(task, name, form
     exported = handed_over(stored)
     assert is_classifier(exported) == is_classifier(estimator)
     assert_close(outputs(exported, fold.X_valid), scored, 1e-7)
-    assert_close(outputs(estimator.to_sklearn(fold.X, fold.y), fold.X_valid), scored, 1e-3)
+    theirs = outputs(estimator.to_sklearn(fold.X, fold.y), fold.X_valid)
+    assert theirs.shape == scored.shape
+    if name not in OWN_KERNELS:
+        assert_close(theirs, scored, 1e-3)
 
     assert stored.holds_rows == (name in NEED_ROWS)
     if not stored.holds_rows:
@@ -160,7 +167,7 @@ def test_labels_come_back_as_given_though_a_class_has_no_weight(name, labels):
 @pytest.mark.parametrize("task", BY_TASK)
 def test_boosting_learns_from_blanks_despite_a_wild_cell(task):
     family = find_family("boosting", None, task)
-    assert (family.encoding, find_family("boosting", "bagging", task).encoding) == ("raw", "scaled")
+    assert (family.encoding, find_family("boosting", "none", task).encoding) == ("raw", "raw")
     X = np.random.default_rng(0).normal(size=(300, 3))
     X[::3, 0], X[:, 1], X[1, 0] = np.nan, np.nan, 1e30
     y = (np.isnan(X[:, 0]) | (np.abs(X[:, 0]) > 1)).astype(float)

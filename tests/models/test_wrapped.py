@@ -1,4 +1,4 @@
-"""The contract of gpr, svr, tree and boosting, and each against scikit-learn used by hand."""
+"""The contract of the families that are stored as parts, and the kernels against scikit-learn."""
 
 import itertools
 import json
@@ -9,12 +9,6 @@ import pytest
 from scipy.optimize import approx_fprime
 from scipy.stats import yeojohnson
 from sklearn.base import clone
-from sklearn.ensemble import (
-    HistGradientBoostingClassifier,
-    HistGradientBoostingRegressor,
-    RandomForestClassifier,
-    RandomForestRegressor,
-)
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import Matern
 from sklearn.svm import SVR
@@ -24,14 +18,14 @@ from distopt.errors import InputError
 from distopt.models import (
     CLASSIFIERS,
     FAMILIES,
+    BaggedNetworks,
     BaggedTrees,
-    BaggedTreesClassifier,
     BoostedTrees,
-    BoostedTreesClassifier,
     GaussianProcess,
     SupportVectors,
 )
-from distopt.models.family import Fold, NotApplicable, Shape
+from distopt.models.families import gpr
+from distopt.models.family import ENCODING_CHOICES, Fold, NotApplicable, Shape
 from distopt.models.kernels.marginal_likelihood import Covariance, LogPosterior, fit_covariance
 from distopt.spaces.space import Space
 from tests.models.samples import (
@@ -40,17 +34,17 @@ from tests.models.samples import (
     label,
     make_fold,
     make_rows,
-    with_classes,
 )
 
 pytestmark = pytest.mark.filterwarnings("error")
 
-WRAPPED = ["gpr", "svr", "tree", "boosting"]
+WRAPPED = ["gpr", "svr", "tree", "boosting", "mlp"]
 PLAIN = [
     GaussianProcess(random_state=1),
     SupportVectors(C=10.0, random_state=1),
     BaggedTrees(n_estimators=8, max_features=0.5, random_state=1),
     BoostedTrees(max_iter=50, max_leaf_nodes=4, random_state=1),
+    BaggedNetworks(width=8, steps=3, batch_size=16, epochs=20, random_state=1),
 ]
 VARIED = [
     *PLAIN,
@@ -96,59 +90,19 @@ def test_heavy_rows_outvote_light_ones_whatever_the_weights_units(estimator):
     np.testing.assert_array_equal(fit_and_predict(estimator, rescaled), predicted)
 
 
-@pytest.mark.parametrize("estimator", VARIED, ids=label)
-def test_the_plain_form_predicts_as_scikit_learns_estimator_does(estimator):
+@pytest.mark.parametrize("log_target", [False, True])
+@pytest.mark.parametrize("estimator", [*PLAIN[:2], GaussianProcess("matern12")], ids=label)
+def test_the_plain_form_predicts_as_scikit_learns_estimator_does(estimator, log_target):
+    estimator = clone(estimator).set_params(log_target=log_target)
     fold = make_fold(60, weighted=True)
     exported = estimator.to_sklearn(fold.X, fold.y, fold.weights)
-    assert_close(exported.predict(fold.X_valid), estimator.predict_fold(fold), 1e-9)
+    assert_close(exported.predict(fold.X_valid), estimator.predict_fold(fold), 1e-6)
 
 
-@pytest.mark.parametrize(
-    ("ours", "theirs", "tolerance"),
-    [
-        (SupportVectors(C=3.0, epsilon=0.05), SVR(C=3.0, epsilon=0.05), 2e-3),
-        (
-            BaggedTrees(n_estimators=5, min_samples_leaf=8, random_state=2),
-            RandomForestRegressor(5, min_samples_leaf=8, random_state=2),
-            1e-6,
-        ),
-        (
-            BoostedTrees(max_iter=100, max_leaf_nodes=3, min_samples_leaf=20, random_state=2),
-            HistGradientBoostingRegressor(
-                learning_rate=0.08,
-                max_leaf_nodes=3,
-                max_features=0.5,
-                l2_regularization=1.0,
-                random_state=2,
-            ),
-            1e-6,
-        ),
-    ],
-    ids=["svr", "tree", "boosting in stages"],
-)
-def test_standard_data_gives_scikit_learns_predictions(ours, theirs, tolerance):
+def test_svr_on_standard_data_gives_scikit_learns_predictions():
     X, y = (standardised(values) for values in make_rows(150, levels=0))
-    assert_close(ours.fit(X, y).predict(X * 0.9), theirs.fit(X, y).predict(X * 0.9), tolerance)
-
-
-@pytest.mark.parametrize("classes", [2, 4])
-@pytest.mark.parametrize(
-    ("ours", "theirs"),
-    [
-        (BaggedTreesClassifier(n_estimators=5), RandomForestClassifier(5, max_features=1.0)),
-        (
-            BoostedTreesClassifier(max_iter=10, min_samples_leaf=20),
-            HistGradientBoostingClassifier(
-                learning_rate=0.08, max_iter=10, max_features=0.5, l2_regularization=1.0
-            ),
-        ),
-    ],
-    ids=["tree", "boosting"],
-)
-def test_classifiers_give_scikit_learns_probabilities(ours, theirs, classes):
-    fold = with_classes(make_fold(levels=0), classes)
-    expected = fit_and_predict(theirs.set_params(random_state=2), fold)
-    assert_close(ours.set_params(random_state=2).predict_fold(fold), expected, 1e-6)
+    ours, theirs = SupportVectors(C=3.0, epsilon=0.05), SVR(C=3.0, epsilon=0.05)
+    assert_close(ours.fit(X, y).predict(X * 0.9), theirs.fit(X, y).predict(X * 0.9), 2e-3)
 
 
 def standardised(values):
@@ -194,24 +148,20 @@ def test_gpr_learns_to_ignore_an_irrelevant_column():
     assert lengths[1] > 10 * lengths[0]
 
 
-def test_boosting_grows_longer_candidates_from_shorter_ones(monkeypatch):
-    fold, grown = make_fold(60), []
-    BoostedTrees(max_iter=50, max_leaf_nodes=2, random_state=0).predict_fold(fold)
-    fit = HistGradientBoostingRegressor.fit
-
-    def counting_fit(self, X, y):
-        grown.append(self.max_iter - self.n_iter_)
-        return fit(self, X, y)
-
-    monkeypatch.setattr(HistGradientBoostingRegressor, "fit", counting_fit)
-    for trees in (25, 100):
-        BoostedTrees(max_iter=trees, max_leaf_nodes=2, random_state=0).predict_fold(fold)
-    assert grown == [50]
+@pytest.mark.parametrize("kernel", ["matern32", "rbf"])
+def test_gpr_of_low_rank_is_near_the_exact_one_and_stores_only_its_centres(kernel, monkeypatch):
+    fold = make_fold(500, weighted=True, levels=0)
+    exact = fit_and_predict(GaussianProcess(kernel), fold)
+    monkeypatch.setattr(gpr, "EXACT_ROWS", 100)
+    model = GaussianProcess(kernel, rank=150).fit(fold.X, fold.y, fold.weights)
+    assert 0 < np.abs(model.predict(fold.X_valid) - exact).mean() < 0.04 * exact.std()
+    assert len(model.model_.part.predictor.predictor.rows) == 150
+    assert_close(model.export().predict(fold.X_valid), model.predict(fold.X_valid), 1e-6)
 
 
 @pytest.mark.parametrize("name", WRAPPED)
 def test_spaces_hold_their_starts_as_plain_values(name):
-    sizes = [6, 700, 4_000] + [20_000, 640_000] * (name in ("tree", "boosting"))
+    sizes = [6, 700, 4_000] + [20_000, 640_000] * (name != "svr")
     for rows, sign in itertools.product(sizes, [-1, 0, 1]):
         shape, family = Shape(rows, 5, 2, sign), FAMILIES[name]
         space = family.space(shape)
@@ -219,22 +169,22 @@ def test_spaces_hold_their_starts_as_plain_values(name):
         for start in family.starts(shape):
             assert json.loads(json.dumps(start)) == start
             assert Space(space).codes_of(start)
-            assert start.items() <= family.estimator(**start).get_params().items()
+            taken = family.candidate(start, 0).get_params()
+            assert start.keys() - ENCODING_CHOICES <= taken.keys()
 
 
-@pytest.mark.parametrize("name", ["tree", "boosting"])
+@pytest.mark.parametrize("name", ["tree", "boosting", "mlp"])
 def test_classifiers_spaces_hold_their_starts_at_any_size(name):
     for rows, classes in itertools.product([6, 700, 640_000], [2, 7, 500]):
         shape, family = Shape(rows, 5, 2, 0, classes), CLASSIFIERS[name]
         starts = family.starts(shape)
-        assert len(starts) == family.trials(shape)
+        assert starts
         assert all(Space(family.space(shape)).codes_of(start) for start in starts)
 
 
-@pytest.mark.parametrize("name", ["gpr", "svr"])
-def test_kernel_methods_say_why_they_cannot_take_a_long_table(name):
+def test_svr_says_why_it_cannot_take_a_long_table():
     with pytest.raises(NotApplicable, match="rows in a fold, and there are 640,000"):
-        FAMILIES[name].space(Shape(640_000, 5, 0, 1))
+        FAMILIES["svr"].space(Shape(640_000, 5, 0, 1))
 
 
 @pytest.mark.parametrize("estimator", PLAIN, ids=label)

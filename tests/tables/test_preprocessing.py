@@ -7,7 +7,7 @@ from sklearn.preprocessing import StandardScaler
 
 from distopt.results.format_1 import model_sections
 from distopt.steps import as_transformer
-from distopt.tables import Column, Preprocessor, Schema, load_dataset
+from distopt.tables import Column, Encoding, Preprocessor, Schema, load_dataset
 from distopt.tables.encode.indicators import MAX_INDICATORS
 
 
@@ -53,7 +53,7 @@ def test_far_inputs_are_clipped_unless_extrapolation_is_asked_for():
 def test_numbers_missing_together_share_an_indicator_and_raw_keeps_the_gaps():
     X = np.random.default_rng(0).normal(size=(9, 3))
     X[:2, :2] = X[5, 2] = np.nan
-    fitted = Preprocessor.fit(numbers(3), X, "raw")
+    fitted = Preprocessor.fit(numbers(3), X, Encoding("raw"))
     assert fitted.names == ["x0", "x1", "x2", "x0=(missing)"]
     np.testing.assert_array_equal(np.isnan(fitted.transform(X)[:, :3]), np.isnan(X))
 

@@ -4,7 +4,7 @@ import copy
 import math
 import time
 import traceback
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
@@ -45,11 +45,13 @@ class Score:
     timeout: float | None = None
     """A task that has one travels alone."""
     compiles: bool = False
+    seconds_left: float = math.inf
+    """After these nobody wants the results, and the work is left at its next step."""
 
 
 @dataclass(frozen=True)
 class Collect:
-    """Hands over the outputs held for these trials of a search that has ended."""
+    """Hands over the outputs held for these trials of a search whose round has ended."""
 
     search: int
     trials: Container[int]
@@ -61,7 +63,6 @@ class FoldResult(NamedTuple):
     scores: Scores | str
     """Or the cause of failure."""
     seconds: float
-    output_bytes: int = 0
 
 
 class Raised(NamedTuple):
@@ -79,7 +80,7 @@ class _LoadedJob:
     cache: CacheScope
     islands: dict[tuple[int, int], Island] = field(default_factory=dict)
     outputs: dict[int, Outputs] = field(default_factory=dict)
-    """By search. They stay here until it ends, so that only its best trials' ever travel."""
+    """By search. They stay here until its round ends, so that only its best trials' ever travel."""
 
     def run(self, task: Task) -> Any:
         match task:
@@ -138,37 +139,50 @@ class Worker:
 
 
 def _score(search: SearchSpec, task: Score, cache: CacheScope, held: Outputs) -> list[FoldResult]:
-    results = []
-    running: dict[int, list[float]] = {number: [] for number in task.candidates}
+    results: list[FoldResult] = []
+    running: dict[int, list[Scores]] = {number: [] for number in task.candidates}
     params = {number: search.plan.space.params(codes) for number, codes in task.candidates.items()}
+    deadline = time.perf_counter() + task.seconds_left
     # Folds are the outer loop so that one fold's cached work is used while it is at hand.
     for fold in task.folds:
         for number in list(running):
             started = time.perf_counter()
-            output = _score_fold(search, params[number], fold, cache)
-            seconds, losses = time.perf_counter() - started, running.pop(number)
+            output = _score_fold(search, params[number], fold, cache, task.rival, deadline)
+            if (ended := time.perf_counter()) > deadline:
+                return results
+            scores = output if isinstance(output, str) else output.scores
+            results.append(FoldResult(number, fold, scores, ended - started))
+            folds = running.pop(number)
             if isinstance(output, str):
-                results.append(FoldResult(number, fold, output, seconds))
                 continue
-            results.append(FoldResult(number, fold, output.scores, seconds, output.nbytes))
             if number in task.contenders:
                 # A copy, in case the predictions are a view of a buffer that is large or reused.
                 held[number, fold] = output._replace(predictions=copy.copy(output.predictions))
-            losses.append(output.scores["loss"])
-            if pruning.projected_loss(losses, task.rival) is None:
-                running[number] = losses
+            folds.append(output.scores)
+            if pruning.projected_loss(folds, task.rival) is None:
+                running[number] = folds
     return results
 
 
 def _score_fold(
-    search: SearchSpec, params: Params, fold: int, cache: CacheScope
+    search: SearchSpec,
+    params: Params,
+    fold: int,
+    cache: CacheScope,
+    rival: Sequence[float],
+    deadline: float,
 ) -> FoldOutput | str:
+    losses = []
     try:
         result = search.objective.score(own_copy(params), fold, cache)
+        for step in result if isinstance(result, Iterator) else [result]:
+            output = step if isinstance(step, FoldOutput) else FoldOutput(step)
+            losses.append(output.scores["loss"])
+            if pruning.is_hopeless(losses, fold, rival) or time.perf_counter() > deadline:
+                output = FoldOutput(output.scores | {pruning.STOPPED_AT: len(losses)})
+                break
     except Exception as error:
         if search.raises:
             raise
         return f"{type(error).__name__}: {error}"
-    output = result if isinstance(result, FoldOutput) else FoldOutput(result)
-    loss = output.scores["loss"]
-    return output if math.isfinite(loss) else f"the loss was {loss}"
+    return output if math.isfinite(losses[-1]) else f"the loss was {losses[-1]}"

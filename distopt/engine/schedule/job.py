@@ -1,10 +1,12 @@
 """What the engine is asked to do.
 
 A job is a generator. It yields `Searches` once and gets their coordinators back; after that it
-may yield lists of `Call`s and gets their results. Errors are thrown into it.
+may yield lists of `Call`s and gets their results, or a `Round` and gets the coordinators again.
+Errors are thrown into it.
 """
 
-from collections.abc import Callable, Generator, Sequence
+import math
+from collections.abc import Callable, Generator, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeAlias, TypeVar
 
@@ -17,13 +19,15 @@ from distopt.fold_output import FoldOutput, Scores
 from distopt.spaces.space import Params
 
 T = TypeVar("T")
+Steps: TypeAlias = Iterator[FoldOutput]
+"""After each step of a fit, its result if it were to end there. The last one counts."""
 
 
 class Objective(Protocol):
     @property
     def n_folds(self) -> int: ...
 
-    def score(self, params: Params, fold: int, cache: CacheScope) -> Scores | FoldOutput:
+    def score(self, params: Params, fold: int, cache: CacheScope) -> Steps | Scores | FoldOutput:
         """A pure function of `params` and `fold`. All searches of a job share the cache."""
 
 
@@ -38,7 +42,7 @@ class SearchSpec:
     compiles: bool = False
     """Whether the objective compiles kernels, which must not count towards `trial_timeout`."""
     keep_outputs: int = 0
-    """For how many of the best trials the objective's `FoldOutput`s come to the coordinator."""
+    """For how many of a round's best trials the `FoldOutput`s come to the coordinator."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,16 @@ class Searches:
     """Called with each new trial; a true result stops its search."""
     watch: Callable[[Coordinator], None] = lambda coordinator: None
     """Called whenever a search has got further."""
+    in_rounds: bool = False
+    """Whether the searches score nothing but what a `Round` allows."""
+
+
+@dataclass(frozen=True)
+class Round:
+    allowances: Sequence[int]
+    """How many trials each search is to have when the round ends."""
+    deadline: float = math.inf
+    """By `time.monotonic`. It stops the searches for good."""
 
 
 @dataclass(frozen=True)
@@ -60,12 +74,13 @@ class Call:
 
     function: Callable[..., Any]
     arguments: tuple[Any, ...] = ()
-    near: int | None = None
-    """The search whose cached work it can use."""
+    near: Hashable = None
+    """The search, or the search and fold, whose cached work it can use."""
     needs_room: bool = False
     """Whether to drop the job's cached work first."""
     exclusive: bool = False
     """Whether it touches global state, so that no two such calls may share a process."""
 
 
-Job: TypeAlias = Generator[Searches | Sequence[Call], list[Any], T]
+Request: TypeAlias = Searches | Round | Sequence[Call]
+Job: TypeAlias = Generator[Request, list[Any], T]

@@ -3,12 +3,13 @@
 import math
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from distopt.engine.pools.pool import Lost
 from distopt.engine.pools.worker import Collect, Payload, Propose, Raised, Score, Task
 from distopt.engine.schedule.assignment import Assignment, WorkerState
-from distopt.engine.schedule.job import Call, Job, Searches
+from distopt.engine.schedule.job import Job, Request, Round, Searches
 from distopt.engine.schedule.search_run import SearchRun
 from distopt.engine.schedule.work import CRASHES_ALLOWED, Turn, Work
 from distopt.errors import DistoptError
@@ -26,7 +27,7 @@ class JobRun:
         self._runs: list[SearchRun] = []
         self._searching = False
         self._calls: list[Work] = []
-        self._call_results: dict[Work, Any] = {}
+        self._call_results: dict[Work, Any] | None = None
         self._unanswered = 0
         self._failed_loads = 0
         self._deadline = math.inf
@@ -61,7 +62,9 @@ class JobRun:
 
     def task_for(self, worker: int, work: Work) -> Task:
         if isinstance(work.task, Score):
-            return self._runs[work.task.search].score_task(worker, work.task)
+            task = self._runs[work.task.search].score_task(worker, work.task)
+            left = self._deadline - time.monotonic()
+            return replace(task, seconds_left=left) if self._request.in_rounds else task
         if not isinstance(work.task, Turn):
             return work.task
         search, generation, island = work.task
@@ -81,7 +84,7 @@ class JobRun:
             self._runs[work.task.search].scored(result)
         elif isinstance(work.task, Collect):
             self._runs[work.task.search].outputs.receive(worker, result)
-        else:
+        elif self._call_results:
             self._call_results[work] = result
             self._unanswered -= 1
 
@@ -105,16 +108,15 @@ class JobRun:
 
     def advance(self) -> None:
         """Commits the journal when due, and starts the job's next stage if this one is over."""
-        if self._searching:
-            try:
-                self._advance_searches()
-            except DistoptError as error:
-                self.fail(error)
-        if not self.finished and not self._searching and not self._unanswered:
-            results = (
-                list(self._call_results.values()) if self._call_results else self._coordinators()
-            )
-            self._step(lambda: self._job.send(results))
+        while not self.finished:
+            if self._searching:
+                try:
+                    self._advance_searches()
+                except DistoptError as error:
+                    self.fail(error)
+            if self.finished or self._searching or self._unanswered:
+                return
+            self._step(lambda: self._job.send(self._answer()))
 
     def fail(self, error: Exception) -> None:
         self._step(lambda: self._job.throw(error))
@@ -130,16 +132,18 @@ class JobRun:
     def _advance_searches(self) -> None:
         if time.monotonic() > self._deadline:
             for run in self._runs:
-                if run.coordinator.best:
+                if run.coordinator.best or self._request.in_rounds:
                     run.stop()
-        if all(run.done for run in self._runs):
-            self._request.journal.compact()
-            self._searching = False
-        else:
+        self._searching = not all(run.done for run in self._runs)
+        if self._searching or self._request.in_rounds:
             self._request.journal.commit_if_due()
+        else:
+            self._request.journal.compact()
 
-    def _coordinators(self) -> list[Any]:
-        return [run.coordinator for run in self._runs]
+    def _answer(self) -> list[Any]:
+        if self._call_results is None:
+            return [run.coordinator for run in self._runs]
+        return list(self._call_results.values())
 
     def _queues(self) -> list[list[Work]]:
         if not self._searching:
@@ -148,7 +152,7 @@ class JobRun:
         runs = sorted(self._runs, key=lambda run: run.coordinator.n_scored > 0)
         return [run.queue for run in runs]
 
-    def _step(self, resume: Callable[[], Searches | Sequence[Call]]) -> None:
+    def _step(self, resume: Callable[[], Request]) -> None:
         try:
             request = resume()
         except StopIteration as stop:
@@ -161,6 +165,10 @@ class JobRun:
             self._runs = [SearchRun(request, index) for index in range(len(request.searches))]
             self.assignment = Assignment([each.plan.optimizer.islands for each in request.searches])
             self._deadline = time.monotonic() + (request.time_budget or math.inf)
+        elif isinstance(request, Round):
+            self._searching, self._call_results, self._deadline = True, None, request.deadline
+            for run, allowance in zip(self._runs, request.allowances, strict=True):
+                run.allow(allowance)
         else:
             self._calls = [Work(call, call.near) for call in request]
             self._call_results = dict.fromkeys(self._calls)

@@ -1,4 +1,4 @@
-"""Brings the fold outputs of a search's best trials from the workers to its coordinator."""
+"""Brings the fold outputs of a round's best trials from the workers to the coordinator."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -7,20 +7,15 @@ from distopt.engine.pools.worker import Collect, Outputs, Score
 from distopt.engine.schedule.work import Work
 from distopt.engine.search.coordinator import Coordinator
 
-OUTPUT_BYTES = 512 * 2**20
-"""For all the searches of a job. Past it they keep the outputs of fewer trials."""
-
 
 class OutputCollector:
-    def __init__(self, coordinator: Coordinator, wanted: int, n_searches: int) -> None:
+    def __init__(self, coordinator: Coordinator, wanted: int) -> None:
         self.holders: set[int] = set()
         """The workers that have yet to hand over."""
-        self._coordinator, self._wanted = coordinator, wanted
-        self._room = OUTPUT_BYTES // n_searches
+        self._coordinator, self._wanted, self._first = coordinator, wanted, 0
 
-    def measure(self, trial_bytes: int) -> None:
-        if trial_bytes:
-            self._wanted = min(self._wanted, self._room // trial_bytes)
+    def begin_round(self, first_trial: int) -> None:
+        self._first, self._coordinator.outputs = first_trial, {}
 
     def with_contenders(self, worker: int, task: Score, unfinished: Iterable[int]) -> Score:
         """Tells the worker which outputs are worth holding, as of now."""
@@ -37,4 +32,4 @@ class OutputCollector:
         self.holders.discard(worker)
 
     def _best(self) -> set[int]:
-        return {trial.number for trial in self._coordinator.best_trials(self._wanted)}
+        return {trial.number for trial in self._coordinator.best_trials(self._wanted, self._first)}

@@ -1,8 +1,10 @@
 """One search in progress: turns its coordinator's needs into work, and results into trials."""
 
+import itertools
 from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from operator import attrgetter
 
 from distopt.arrays import Floats
 from distopt.engine.pools.pool import Lost
@@ -13,7 +15,7 @@ from distopt.engine.schedule.work import CRASHES_ALLOWED, Turn, Work
 from distopt.engine.search import pruning
 from distopt.engine.search.coordinator import Coordinator, Proposal
 from distopt.engine.search.island import IslandMoves
-from distopt.engine.search.trial import Candidate, Outcome
+from distopt.engine.search.trial import Candidate, Outcome, Trial
 from distopt.fold_output import Scores
 from distopt.values import own_copy
 
@@ -26,7 +28,10 @@ class _Unfinished:
     candidate: Candidate
     codes: Sequence[float]
     point: Floats
-    rival: Sequence[float]
+    proposal: Proposal
+    rival: Sequence[float] = ()
+    withheld: Sequence[int] = ()
+    """The folds that wait until the others have shown the candidate to have a chance."""
     folds: dict[int, Scores | str] = field(default_factory=dict)
     seconds: float = 0.0
     crashes: int = 0
@@ -40,33 +45,42 @@ class SearchRun:
         self.queue: list[Work] = []
         self._request, self._index = request, index
         self._unfinished: dict[int, _Unfinished] = {}
+        self._proposed: deque[_Unfinished] = deque()
+        """Those that the allowance has yet to reach."""
+        self._allowance = 0 if request.in_rounds else self.search.plan.n_trials
+        self._best_before_round: Trial | None = None
         self._recent_seconds: deque[float] = deque(maxlen=64)
         self.fold_seconds: float | None = None
         self._stopped = False
-        self.outputs = OutputCollector(
-            self.coordinator, self.search.keep_outputs, len(request.searches)
-        )
+        self.outputs = OutputCollector(self.coordinator, self.search.keep_outputs)
         self._collecting = False
         self._advance()
 
     @property
     def done(self) -> bool:
-        return self._ended and not self.outputs.holders
+        return self._at_rest and not self.outputs.holders
 
     @property
-    def _ended(self) -> bool:
-        return self._stopped or self.coordinator.finished
+    def _at_rest(self) -> bool:
+        coordinator = self.coordinator
+        return self._stopped or coordinator.finished or coordinator.n_scored >= self._allowance
 
     @property
     def seconds_left(self) -> float:
-        trials = 0 if self._ended else self.search.plan.n_trials - self.coordinator.n_scored
+        trials = 0 if self._at_rest else self._allowance - self.coordinator.n_scored
         return trials * self.search.objective.n_folds * (self.fold_seconds or 0.0)
 
+    def allow(self, trials: int) -> None:
+        """Begins a round."""
+        self.outputs.begin_round(self._allowance)
+        self._allowance, self._best_before_round = trials, self.coordinator.best
+        self._collecting = False
+        self._advance()
+
     def stop(self) -> None:
-        if not self._ended:
-            self._stopped = True
-            self._unfinished.clear()
-            self._queue_collections()
+        self._stopped = True
+        self._unfinished.clear()
+        self._advance()
 
     def score_task(self, worker: int, task: Score) -> Score:
         return self.outputs.with_contenders(worker, task, self._unfinished)
@@ -81,8 +95,7 @@ class SearchRun:
 
     def scored(self, results: Iterable[FoldResult]) -> None:
         touched = {}
-        for number, fold, scores, seconds, output_bytes in results:
-            self.outputs.measure(output_bytes * self.search.objective.n_folds)
+        for number, fold, scores, seconds in results:
             self._recent_seconds.append(seconds)
             if unfinished := self._unfinished.get(number):
                 unfinished.folds[fold] = scores
@@ -90,10 +103,13 @@ class SearchRun:
                 touched[number] = unfinished
         # The slowest fold is left out: it is usually the one that filled a cache.
         usual = sorted(self._recent_seconds)[:-1] or self._recent_seconds
-        self.fold_seconds = sum(usual) / len(usual)
+        self.fold_seconds = sum(usual) / len(usual) if usual else None
         for unfinished in touched.values():
             if outcome := self._outcome(unfinished):
                 self._finish(unfinished, outcome)
+            elif unfinished.withheld and len(unfinished.folds) == unfinished.withheld[0]:
+                later, unfinished.withheld = unfinished.withheld, ()
+                self.queue += self._works([[unfinished]], [[fold] for fold in later])
         self._advance()
 
     def lost(self, task: Score, loss: Lost, alone: bool) -> None:
@@ -106,7 +122,7 @@ class SearchRun:
                 cause = f"it killed its worker {CRASHES_ALLOWED} times: {loss.cause}"
                 self._finish(unfinished, Outcome.failure(cause))
             else:
-                again = replace(task, candidates={unfinished.candidate.number: unfinished.codes})
+                again = replace(task, candidates=_codes_of([unfinished]))
                 self.queue.insert(0, Work(again, self._index))
         self._advance()
 
@@ -115,69 +131,90 @@ class SearchRun:
             self._unfinished[number] for number in task.candidates if number in self._unfinished
         ]
 
-    def _queue_collections(self) -> None:
-        """Replaces whatever is left to do."""
-        self._collecting = True
-        self.queue[:] = self.outputs.collections(self._index)
-
     def _advance(self) -> None:
-        """Queues the islands that may move, replaying instead whatever the journal holds."""
-        while not self._stopped and (due := self.coordinator.take_due()):
+        """Begins what is allowed, and queues the islands that may move for more.
+
+        Whatever the journal holds is replayed instead.
+        """
+        while not self._stopped:
+            self._begin_allowed()
+            wanted = self.coordinator.n_proposed < self._allowance
+            if not (due := self.coordinator.take_due() if wanted else []):
+                break
             for generation, island in due:
                 turn = Turn(self._index, generation, island)
                 if moves := self._request.journal.moves(self._name, generation, island):
                     self._receive(turn, moves)
                 else:
                     self.queue.insert(0, Work(turn))
-        if self.coordinator.finished and not self._collecting:
-            self._queue_collections()
+        if self._at_rest and not self._collecting:
+            self._collecting = True
+            over = self._stopped or self.coordinator.finished
+            turns = [work for work in self.queue if isinstance(work.task, Turn) and not over]
+            self.queue[:] = turns + self.outputs.collections(self._index)
         self._request.watch(self.coordinator)
 
     def _receive(self, turn: Turn, moves: IslandMoves) -> None:
         if not self._stopped:
             for proposal in self.coordinator.receive(turn.generation, turn.island, moves):
                 self._request.journal.add_proposal(self._name, proposal)
-                self._begin(proposal)
+                own = zip(proposal.candidates, proposal.codes, proposal.scored.points, strict=True)
+                self._proposed += (_Unfinished(*each, proposal) for each in own)
 
-    def _begin(self, proposal: Proposal) -> None:
-        rival = []
-        if self.search.drop_early and proposal.rival:
-            rival = [fold["loss"] for fold in proposal.rival.outcome.folds]
-        fresh = {}
-        points = proposal.scored.points
-        for candidate, codes, point in zip(
-            proposal.candidates, proposal.codes, points, strict=True
-        ):
-            outcome = self._request.journal.outcome(self._name, candidate.number, point)
+    def _begin_allowed(self) -> None:
+        fresh = []
+        while self._proposed and self._proposed[0].candidate.number < self._allowance:
+            each = self._proposed.popleft()
+            outcome = self._request.journal.outcome(self._name, each.candidate.number, each.point)
             if outcome and outcome.stands_under(self.search.trial_timeout):
-                self.coordinator.record(candidate, outcome)
+                self.coordinator.record(each.candidate, outcome)
             else:
-                self._unfinished[candidate.number] = _Unfinished(candidate, codes, point, rival)
-                fresh[candidate.number] = codes
-        if fresh:
-            self.queue += self._cut(fresh, rival)
+                each.rival = self._rival(each)
+                self._unfinished[each.candidate.number] = each
+                fresh.append(each)
+        for _, alike in itertools.groupby(fresh, lambda each: (id(each.proposal), each.rival)):
+            self.queue += self._cut(list(alike))
 
-    def _cut(self, candidates: dict[int, Sequence[float]], rival: Sequence[float]) -> list[Work]:
+    def _rival(self, unfinished: _Unfinished) -> Sequence[float]:
+        """A starting point has none: it was asked for."""
+        known = [trial for trial in (unfinished.proposal.rival, self._best_before_round) if trial]
+        if not (self.search.drop_early and known) or unfinished.candidate.origin == "start":
+            return ()
+        return [fold["loss"] for fold in min(known, key=attrgetter("loss")).outcome.folds]
+
+    def _cut(self, alike: list[_Unfinished]) -> list[Work]:
         """Cuts along folds first, because each fold has its own cached work."""
         folds = range(self.search.objective.n_folds)
-        timeout = self.search.trial_timeout
+        timeout, racing = self.search.trial_timeout, bool(alike[0].rival)
         seconds = None if timeout else self.fold_seconds
 
         def small(count: int) -> bool:
             return seconds is not None and seconds * count <= SPLIT_SECONDS
 
-        # A race or a timeout concerns all of a candidate's folds, in order.
-        keep_folds = bool(rival or timeout) or small(len(candidates) * len(folds))
-        fold_groups: list[Sequence[int]] = [folds] if keep_folds else [[fold] for fold in folds]
-        together = small(len(candidates) * len(fold_groups[0]))
-        groups = [candidates] if together else [{n: codes} for n, codes in candidates.items()]
+        fold_groups: list[Sequence[int]] = [[fold] for fold in folds]
+        # A timeout concerns all of a candidate's folds.
+        if timeout or small(len(folds) * (1 if racing else len(alike))):
+            fold_groups = [folds]
+        elif racing:
+            del fold_groups[pruning.FEWEST_FOLDS :]
+            for each in alike:
+                each.withheld = folds[pruning.FEWEST_FOLDS :]
+        together = small(len(alike) * len(fold_groups[0]))
+        return self._works([alike] if together else [[each] for each in alike], fold_groups)
+
+    def _works(self, groups: list[list[_Unfinished]], folds: list[Sequence[int]]) -> list[Work]:
+        timeout, rival = self.search.trial_timeout, groups[0][0].rival
         return [
             Work(
-                Score(self._index, group, some_folds, rival, (), timeout, self.search.compiles),
-                self._index if len(fold_groups) == 1 else (self._index, some_folds[0]),
+                Score(
+                    self._index, _codes_of(group), some, rival, (), timeout, self.search.compiles
+                ),
+                self._index
+                if len(some) == self.search.objective.n_folds
+                else (self._index, some[0]),
                 None if timeout else lambda: self.fold_seconds,
             )
-            for some_folds in fold_groups
+            for some in folds
             for group in groups
         ]
 
@@ -188,13 +225,13 @@ class SearchRun:
             if isinstance(scores, str):
                 return Outcome.failure(scores, unfinished.seconds)
             folds.append(scores)
-        if len(folds) == self.search.objective.n_folds:
-            return Outcome.of(folds, unfinished.seconds)
-        projected = pruning.projected_loss([fold["loss"] for fold in folds], unfinished.rival)
-        if projected is None:
-            return None
-        cause = f"clearly losing after {len(folds)} folds"
-        return Outcome("dropped", projected, folds, cause, unfinished.seconds)
+            if (projected := pruning.projected_loss(folds, unfinished.rival)) is not None:
+                cause = f"clearly losing after {len(folds)} folds"
+                if step := scores.get(pruning.STOPPED_AT):
+                    cause = f"clearly losing after {step} steps of fold {len(folds)}"
+                return Outcome("dropped", projected, folds, cause, unfinished.seconds)
+        whole = len(folds) == self.search.objective.n_folds
+        return Outcome.of(folds, unfinished.seconds) if whole else None
 
     def _finish(self, unfinished: _Unfinished, outcome: Outcome) -> None:
         number = unfinished.candidate.number
@@ -202,7 +239,7 @@ class SearchRun:
             return
         self._request.journal.add_outcome(self._name, number, unfinished.point, outcome)
         trial = self.coordinator.record(unfinished.candidate, outcome)
-        if outcome.status == "failed":
+        if outcome.status != "ok":
             self.queue[:] = [
                 work
                 for work in self.queue
@@ -211,3 +248,7 @@ class SearchRun:
         for callback in self._request.callbacks:
             if callback(replace(trial, params=own_copy(trial.params))):
                 self.stop()
+
+
+def _codes_of(group: list[_Unfinished]) -> dict[int, Sequence[float]]:
+    return {each.candidate.number: each.codes for each in group}

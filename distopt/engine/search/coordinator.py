@@ -6,6 +6,7 @@ briefing uses only generations that are complete. That is why timing cannot chan
 
 import bisect
 import functools
+import itertools
 import math
 from collections import deque
 from collections.abc import Sequence
@@ -51,7 +52,7 @@ class Coordinator:
         self.plan, self._recorded = plan, recorded
         self.n_scored = 0
         self.outputs: dict[tuple[int, int], FoldOutput] = {}
-        """By trial number and fold, for the best trials. Any may be missing, as after a resume."""
+        """By trial number and fold, for the last round's best. Some may be missing."""
         self._ranking: list[tuple[float, int, Trial]] = []
         self._trials: list[Trial | None] = []
         self._proposals: list[Proposal] = []
@@ -76,9 +77,14 @@ class Coordinator:
     def best(self) -> Trial | None:
         return self._ranking[0][-1] if self._ranking else None
 
-    def best_trials(self, count: int) -> list[Trial]:
-        """Of those that were scored on every fold, the best first."""
-        return [trial for _, _, trial in self._ranking[:count]]
+    @property
+    def n_proposed(self) -> int:
+        return len(self._trials)
+
+    def best_trials(self, count: int, first: int = 0) -> list[Trial]:
+        """Of those from number `first` on that were scored on every fold, the best first."""
+        later = (trial for _, number, trial in self._ranking if number >= first)
+        return list(itertools.islice(later, count))
 
     def take_due(self) -> list[tuple[int, int]]:
         """The (generation, island) pairs that have become free to move since the last call."""

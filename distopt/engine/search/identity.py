@@ -34,6 +34,8 @@ class Identity:
     """Those entries of a format 1 identity that still mean the same, with today's values."""
     users_objective: bool = False
     """Whether the objective and the space are the user's own, which no upgrade changes."""
+    allocated: bool = False
+    """Whether the searches get their trials round by round, and so have no budgets."""
 
     @cached_property
     def header(self) -> Header:
@@ -44,7 +46,7 @@ class Identity:
         ]
         seeds = [plan.seed for plan in self.plans]
         identity = {**self.values, "search space": _digest(repr(plain([searches, seeds])))}
-        budgets = {plan.name: plan.n_trials for plan in self.plans}
+        budgets = {plan.name: plan.n_trials for plan in self.plans if not self.allocated}
         return _as_stored({"version": VERSION, "identity": identity, "budgets": budgets})
 
     def check(self, folder: object, stored: Header) -> None:

@@ -15,7 +15,13 @@ from distopt.engine.search.coordinator import Proposal
 from distopt.engine.search.format_1 import EarlierTrials
 from distopt.engine.search.identity import VERSION, Identity, version_of
 from distopt.engine.search.island import IslandMoves
-from distopt.engine.search.records import Records, proposal_line, trial_line
+from distopt.engine.search.records import (
+    Records,
+    RoundRecord,
+    proposal_line,
+    round_line,
+    trial_line,
+)
 from distopt.engine.search.trial import Outcome
 from distopt.journal_files import SEGMENT, read_segments, segment_name, segment_number
 from distopt.storage import Folder
@@ -76,6 +82,13 @@ class Journal:
     def outcome(self, search: str, number: int, point: Floats) -> Outcome | None:
         recorded = self._records[search].outcome(number, point)
         return recorded or self._earlier.reusable(search, number, point)
+
+    def round(self, number: int) -> RoundRecord | None:
+        return self._records.rounds.get(number)
+
+    def add_round(self, number: int, record: RoundRecord) -> None:
+        if self._folder:
+            self._lines.append(round_line(number, record))
 
     def add_proposal(self, search: str, proposal: Proposal) -> None:
         first = proposal.candidates[0]

@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,11 +27,20 @@ class SearchRecords:
         return recorded[1] if recorded and recorded[0] == point.tolist() else None
 
 
+class RoundRecord(NamedTuple):
+    """What was decided before a round. Both are by search."""
+
+    allowances: dict[str, int]
+    kept: dict[str, list[int]]
+    """The earlier trials that were still of use."""
+
+
 class Records(defaultdict[str, SearchRecords]):
     """By search."""
 
     def __init__(self) -> None:
         super().__init__(SearchRecords)
+        self.rounds: dict[int, RoundRecord] = {}
 
     @property
     def n_trials(self) -> int:
@@ -49,6 +58,9 @@ class Records(defaultdict[str, SearchRecords]):
         return whole
 
     def _take(self, record: dict[str, Any]) -> None:
+        if "round" in record:
+            self.rounds[record["round"]] = RoundRecord(record["allowances"], record["kept"])
+            return
         search = self[record["search"]]
         if "trial" in record:
             outcome = Outcome(*(record[name] for name in _OUTCOME))
@@ -71,6 +83,10 @@ def proposal_line(search: str, proposal: Proposal) -> str:
         "origins": [candidate.origin for candidate in proposal.candidates],
     }
     return json.dumps(record)
+
+
+def round_line(number: int, record: RoundRecord) -> str:
+    return json.dumps({"round": number, **record._asdict()})
 
 
 def trial_line(search: str, number: int, point: Floats, outcome: Outcome) -> str:

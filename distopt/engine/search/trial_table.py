@@ -28,6 +28,11 @@ def trial_columns(model: str, coordinator: Coordinator) -> dict[str, list[Any]]:
     }
 
 
+def as_plain(params: Params) -> Params:
+    """As the table of trials has them."""
+    return json.loads(_as_json(params))
+
+
 def _written_out(value: Any) -> Any:
     return value.tolist() if isinstance(value, np.generic | np.ndarray) else repr(value)
 

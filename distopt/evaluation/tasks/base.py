@@ -72,8 +72,15 @@ class Task(ABC):
     def notes(self, y: Floats, folds: int) -> list[str]:
         return []
 
-    def blend_metric(self, metric: Metric) -> Metric:
+    def smooth_metric(self, metric: Metric) -> Metric:
+        """What stops a fit and weighs a blend, in place of `metric`."""
         return metric
+
+    def for_blending(
+        self, metric: Metric, targets: Targets, stack: Floats
+    ) -> tuple[Metric, Floats]:
+        """`smooth_metric` and several models' predictions, with no more than it needs."""
+        return metric, stack
 
     @abstractmethod
     def targets(self, y: Floats, weights: Floats | None) -> Targets: ...

@@ -66,9 +66,15 @@ class Classification(Task):
         positive = f"The positive class is {quoted(str(self.classes[self.positive]))}."
         return notes + [positive] * (len(self.classes) == 2)
 
-    def blend_metric(self, metric: Metric) -> Metric:
+    def smooth_metric(self, metric: Metric) -> Metric:
         """The other metrics move in steps, so picking by them would mostly pick noise."""
         return self.metrics["log_loss"]
+
+    def for_blending(
+        self, metric: Metric, targets: Targets, stack: Floats
+    ) -> tuple[Metric, Floats]:
+        of_true_class = stack[:, np.arange(len(targets.y)), targets.y.astype(np.intp)]
+        return Metric("Log loss", lambda rows, given: -rows.mean(np.log(given))), of_true_class
 
     def targets(self, y: Floats, weights: Floats | None) -> Targets:
         shares = shares_of(y, weights, len(self.classes))

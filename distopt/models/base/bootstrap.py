@@ -1,6 +1,7 @@
 """The rows and columns that each member draws: the same as in scikit-learn's `BaggingRegressor`."""
 
 import functools
+import hashlib
 from collections.abc import Hashable
 from dataclasses import dataclass
 from numbers import Integral
@@ -35,6 +36,13 @@ class Bootstrap:
     kept: int
     weights: Floats | None
     cache: CacheScope
+    given: Ints | None = None
+    """The counts of a lone member, which then fills its block."""
+
+    @classmethod
+    def of_one(cls, counts: Ints, columns: int, cache: CacheScope) -> "Bootstrap":
+        block, rows = hashlib.sha256(counts.tobytes()).digest(), len(counts)
+        return cls(1, (block,), rows, int(counts.sum()), columns, columns, None, cache, counts)
 
     @classmethod
     def of(cls, settings: Any, fold: Fold, columns: int) -> "Bootstrap":
@@ -63,6 +71,9 @@ class Bootstrap:
 
     def counts(self, block: bytes) -> Ints:
         """How often each member drew each row: rows by members, in the smallest unsigned type."""
+        if self.given is not None:
+            smallest = self.given.astype(np.min_scalar_type(self.given.max()))
+            return np.repeat(smallest[:, None], BLOCK, axis=1)
         return self.cache.get(("counts", block, self.row_key), lambda: self._count_rows(block))
 
     def column_masks(self, block: bytes) -> Bools:

@@ -1,28 +1,30 @@
 """Any family in another form: bagged, boosted by AdaBoost.R2 (Drucker, 1997), or alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
+import numpy as np
 from sklearn.base import clone, is_classifier
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import AdaBoostRegressor, BaggingClassifier, BaggingRegressor
+from sklearn.utils import check_random_state
 from sklearn.utils.validation import has_fit_parameter
 
 from distopt.errors import InputError
 from distopt.models.base import spaces
-from distopt.models.base.bootstrap import share_of
+from distopt.models.base.adaboost import LOSSES, adaboost
+from distopt.models.base.bootstrap import Bootstrap, share_of
 from distopt.models.base.on_terms import OnTerms
 from distopt.models.base.rules import COUNT, POSITIVE, SHARE, Rule, check_parameters, one_of
-from distopt.models.base.trained import Trained
-from distopt.models.family import Family, Fold, Shape, StaleState, State
-from distopt.models.plain.combined import Chain
+from distopt.models.base.stepwise import Stepwise
+from distopt.models.base.trained import MemberFitter, Trained
+from distopt.models.family import FOLD_WORK, Family, Fold, Shape, StaleState, State
+from distopt.models.plain.combined import Average, Chain
 from distopt.models.plain.from_sklearn import plain_form
 from distopt.models.plain.part import Part
 from distopt.models.wrapped import Wrapped, WrappedClassifier, Wrapping
 from distopt.spaces.dimensions import Choice, Dimension
 from distopt.spaces.space import Params
-
-ADABOOST_LOSSES = ("linear", "square", "exponential")
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ FORMS = {
         {
             "n_estimators": Choice([10, 25, 50]),
             "adaboost_rate": Choice([0.1, 0.3, 1.0]),
-            "adaboost_loss": Choice(ADABOOST_LOSSES),
+            "adaboost_loss": Choice(LOSSES),
         },
         {"n_estimators": 10, "adaboost_rate": 0.3, "adaboost_loss": "linear"},
         most_trials=20,
@@ -55,7 +57,7 @@ FORMS = {
 
 
 class _Ensemble(Wrapping):
-    """scikit-learn's version of one member of `member`, in the form that `form` names.
+    """One member of `member`, in the form that `form` names.
 
     `n_estimators` and `max_samples` are `BaggingRegressor`'s. `n_estimators`, `adaboost_rate` and
     `adaboost_loss` are `AdaBoostRegressor`'s.
@@ -66,8 +68,9 @@ class _Ensemble(Wrapping):
         "n_estimators": COUNT,
         "max_samples": SHARE,
         "adaboost_rate": POSITIVE,
-        "adaboost_loss": one_of(*ADABOOST_LOSSES),
+        "adaboost_loss": one_of(*LOSSES),
     }
+    max_features = 1.0
     _of_format_1 = False
     """Its models predicted through scikit-learn, whose neighbours break ties differently."""
 
@@ -104,20 +107,44 @@ class _Ensemble(Wrapping):
             raise StaleState("format 1 did not store this form of a fast family")
         return super().restore(state)
 
+    def work(self, shape: Shape) -> float:
+        alone = self.member.work(shape) / min(getattr(self.member, "n_estimators", 1), 8)
+        return (1 if self.form == "none" else self.n_estimators) * (alone + FOLD_WORK)
+
+    def _predictor(self, fold: Fold, plain: bool) -> Part:
+        check_parameters(self.member, self.member._rules)
+        # A fast family's kernels take counts, which one fit to weighted rows is not.
+        own_fit = plain and (self.form != "none" or isinstance(self.member, Wrapping))
+        fold = replace(fold, cache=fold.cache.within(getattr(self, "_has_log_link", False)))
+        if fitter := own_fit and self.member._member_fitter(fold):
+            return Chain(fitter.inputs, self._combined(fitter, fold), [])
+        return super()._predictor(fold, plain)
+
+    def _combined(self, fitter: MemberFitter, fold: Fold) -> Part:
+        rng = check_random_state(self.random_state)
+        if self.form == "adaboost":
+            settings = self.n_estimators, self.adaboost_rate, self.adaboost_loss
+            return adaboost(fitter, fold, *settings, rng)
+        if self.form == "none":
+            weights: Any = np.ones(len(fold.y)) if fold.weights is None else fold.weights
+            return fitter.fit(weights, rng.randint(2**31))
+        bootstrap = Bootstrap.of(self, fold, fold.X.shape[1])
+        counts = np.hstack(list(map(bootstrap.counts, bootstrap.blocks))).T[: self.n_estimators]
+        return Average([fitter.fit(each, rng.randint(2**31)) for each in counts], fold.classes)
+
     def _plain_form(self, estimator: Any, fold: Fold) -> Part:
         if isinstance(self.member, OnTerms):
             return Chain([self.member._plain_inputs(fold)], plain_form(estimator[-1]), [])
         return plain_form(estimator)
 
     def _sklearn_parts(self, fold: Fold) -> tuple[Any, Any]:
-        check_parameters(self.member, self.member._rules)
         inputs, own_form = self.member._sklearn_parts(fold)
         return inputs, self._reformed(own_form, fold)
 
     def _reformed(self, regressor: Any, fold: Fold) -> Any:
         if isinstance(regressor, TransformedTargetRegressor):
             return regressor.set_params(regressor=self._reformed(regressor.regressor, fold))
-        member = _one_member(regressor) if self.member._bagging_parameters else regressor
+        member = _one_member(regressor) if hasattr(regressor, "estimator_params") else regressor
         if self.form == "bagging":
             draws = share_of(len(fold.y), self.max_samples)
             return (BaggingClassifier if fold.classes else BaggingRegressor)(
@@ -156,6 +183,9 @@ def in_form(family: Family, name: str) -> Family:
     form, of_bagging = FORMS[name], usual._bagging_parameters
     if name == ("bagging" if of_bagging else "none"):
         return family
+    description = form.wording.format(family.description.removeprefix("bagged "))
+    if name == "none" and isinstance(usual, Stepwise):
+        return replace(family, description=description, bag=0)
     if name == "adaboost" and is_classifier(usual):
         raise InputError(
             "the ensemble 'adaboost' is AdaBoost.R2, which is for regression; "
@@ -173,19 +203,20 @@ def in_form(family: Family, name: str) -> Family:
 
     def space(shape: Shape) -> dict[str, Dimension]:
         # A space cannot be empty, as that of a single linear model would be.
-        return members_own(family.space(shape)) | form.space or {"log_target": Choice([False])}
+        own = family.space(replace(shape, stops_early=False))
+        return members_own(own) | form.space or {"log_target": Choice([False])}
 
     def starts(shape: Shape) -> list[Params]:
-        changes = map(members_own, family.starts(shape))
+        changes = map(members_own, family.starts(replace(shape, stops_early=False)))
         return spaces.starts_within(space(shape), form.start, *changes)
 
     def trials(shape: Shape) -> int:
         return min(form.most_trials, max(family.trials(shape), form.most_trials // 2))
 
-    description = form.wording.format(family.description.removeprefix("bagged "))
     if name == "none" and family.alone:
         description = family.alone
-    return Family(description, estimator, space, starts, trials)
+    formed = Family(description, estimator, space, starts, trials)
+    return replace(formed, promise=family.promise, tunability=family.tunability)
 
 
 def _one_member(bagged: Any) -> Any:

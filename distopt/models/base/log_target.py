@@ -5,7 +5,7 @@ the one that makes the predictions for the training rows add up to their targets
 unusual row can send an exponential anywhere, predictions stop at a ceiling.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -15,7 +15,7 @@ import numpy as np
 from distopt.arrays import Floats
 from distopt.cache import CacheScope
 from distopt.errors import InputError
-from distopt.models.family import Fold
+from distopt.models.family import Fold, Stage
 from distopt.models.plain.sklearn_parts import then
 
 CALIBRATION_ROWS = 2048
@@ -43,7 +43,7 @@ class BackTransform:
         cls, predict_log: Callable[[Floats, CacheScope], Floats], fold: Fold
     ) -> "BackTransform":
         """`predict_log` takes rows, and a cache that is theirs. The fold's target is y itself."""
-        X, weights, total = fold.cache.get(("calibration rows",), lambda: _calibration_rows(fold))
+        X, weights, total = _calibration(fold)
         plain = cls(1.0, fold.cache.get(("ceiling",), lambda: ceiling_of(fold.y)))
         predictions = plain(predict_log(X, fold.cache.within("calibration")))
         return cls(total / float(weights @ predictions), plain.ceiling)
@@ -56,6 +56,19 @@ class BackTransform:
         """A fitted regressor of log y, followed by this."""
         corrected = partial(np.multiply, self.correction)
         return then(regressor, np.exp, corrected, partial(np.minimum, self.ceiling))
+
+
+def through_logs(stages: Callable[[Fold], Iterator[Stage]], fold: Fold) -> Iterator[Stage]:
+    """The stages of a fit to log y, each with its own back transform."""
+    wanted, rows = len(fold.X_valid), np.vstack([fold.X_valid, _calibration(fold)[0]])
+    for stage in stages(replace(logged(fold), X_valid=rows)):
+        logs, seen = np.split(stage.predictions, [wanted])
+        back = BackTransform.fit(lambda *_: seen, fold)  # noqa: B023
+        yield stage._replace(predictions=back(logs))
+
+
+def _calibration(fold: Fold) -> tuple[Floats, Floats, float]:
+    return fold.cache.get(("calibration rows",), lambda: _calibration_rows(fold))
 
 
 def _log(y: Floats) -> Floats:

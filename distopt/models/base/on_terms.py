@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from distopt.arrays import Floats
+from distopt.arrays import Floats, Ints
 from distopt.cache import CacheScope
 from distopt.errors import InputError
 from distopt.models.base.bagged import Bagged, Bagging
@@ -18,13 +18,15 @@ from distopt.models.base.bootstrap import Bootstrap
 from distopt.models.base.equation import Equation, in_user_units
 from distopt.models.base.rules import COUNT, FLAG, Rule, is_whole, one_of
 from distopt.models.base.terms import MAX_DEGREE, Recipe, Terms
-from distopt.models.base.trained import M
-from distopt.models.family import Fold, State
+from distopt.models.base.trained import M, MemberFitter
+from distopt.models.family import Fold, Shape, State
 from distopt.models.kernels.design import Design, cached_tiles
 from distopt.models.kernels.ridge import fit_ridge
+from distopt.models.plain.combined import Chain
 from distopt.models.plain.part import Part
+from distopt.models.plain.predictors import Linear
 from distopt.models.plain.sklearn_parts import chain, linear_regressor, then
-from distopt.models.plain.steps import Expansion
+from distopt.models.plain.steps import Elementwise, Expansion
 
 RECIPE_RULES = {
     "degree": Rule(
@@ -101,6 +103,13 @@ class OnTerms(Bagging[M]):
             self.degree, self.interaction_only and self.degree > 1, self.n_knots, self.indicators
         )
 
+    def work(self, shape: Shape) -> float:
+        terms = self._recipe.most_terms(shape.numbers, shape.indicators)
+        return 15 * shape.rows * terms + self.n_estimators * self._member_work(shape, terms)
+
+    def _member_work(self, shape: Shape, terms: int) -> float:
+        return 3 * shape.rows + 0.025 * terms**2 * (shape.rows + 2 * terms)
+
     def _sklearn_parts(self, fold: Fold) -> tuple[Any, Any]:
         terms = Terms.plan(self._recipe, fold.X)
         return terms.export(self._recipe, fold.X.shape[1]), self._sklearn_regressor(fold)
@@ -110,6 +119,10 @@ class OnTerms(Bagging[M]):
 
 
 class BaggedOnTerms(OnTerms[TermsModel], Bagged[TermsModel]):
+    @property
+    def _member_takes_seed(self) -> bool:
+        return False
+
     @abstractmethod
     def _fit_members(self, design: Design, bootstrap: Bootstrap) -> TermsModel: ...
 
@@ -142,6 +155,20 @@ class BaggedOnTerms(OnTerms[TermsModel], Bagged[TermsModel]):
     def _train(self, fold: Fold) -> TermsModel:
         design = Design(fold, self._recipe, self.log_target)
         return self._fit_members(design, Bootstrap.of(self, fold, design.terms.size))
+
+    def _member_fitter(self, fold: Fold) -> MemberFitter:
+        design = Design(fold, self._recipe, self.log_target)
+
+        def fit(counts: Ints, seed: int) -> Part:
+            model = self._fit_members(
+                design, Bootstrap.of_one(counts, design.terms.size, fold.cache)
+            )
+            intercept, slopes = np.split(model.coefficients[0], [1])
+            linear = Linear(slopes[None], intercept, "log" if model.log_link else "identity")
+            capped = [] if model.ceiling is None else [Elementwise("minimum", model.ceiling)]
+            return Chain([], linear, [*capped]) if capped else linear
+
+        return MemberFitter([self._plain_inputs(fold)], fit, self._member_takes_seed)
 
     def _load(self, state: State) -> TermsModel:
         coefficients = np.array(state["coefficients"], dtype=np.float64, order="C")

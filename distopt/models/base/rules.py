@@ -39,6 +39,7 @@ FLAG = Rule(lambda value: isinstance(value, bool | np.bool_), "True or False")
 COUNT = Rule(lambda value: is_whole(value) and value >= 1, "a whole number, 1 or more")
 POSITIVE = Rule(lambda value: is_number(value) and value > 0, "a number above 0")
 NOT_NEGATIVE = Rule(lambda value: is_number(value) and value >= 0, "a number, 0 or more")
+FRACTION = Rule(lambda value: is_number(value) and 0 < value <= 1, "above 0 and up to 1")
 SHARE = Rule(
     lambda value: COUNT.allows(value) or (is_number(value) and 0 < value <= 1),
     "a share above 0 and up to 1.0, or a whole number, 1 or more",

@@ -11,7 +11,7 @@ import numpy as np
 
 from distopt.models.base.terms import Recipe
 from distopt.models.family import NotApplicable, Shape
-from distopt.spaces.dimensions import Choice, Dimension, Integer
+from distopt.spaces.dimensions import Choice, Dimension, Integer, Real
 from distopt.spaces.space import Params
 
 EXTRAS = frozenset({"log_target", "learn_scales", "interaction_only", "n_knots", "capped"})
@@ -25,6 +25,7 @@ ROWS_PER_KNOT = 25
 TERMS_PER_ROW = 1.5
 FEW_TERMS = 45
 """So many are cheap enough to try on even the smallest table."""
+MANY_LEVELS = 30
 MOST = object()
 """In a start, the last value that the space has."""
 
@@ -50,6 +51,27 @@ def bagging_space() -> dict[str, Dimension]:
 def log_target_space(shape: Shape) -> dict[str, Dimension]:
     positive = shape.target_sign == 1 and not shape.classes
     return {"log_target": Choice([False, True])} if positive else {}
+
+
+def loss_space(shape: Shape) -> dict[str, Dimension]:
+    """The ways to fit a target whose errors grow with it."""
+    counts = shape.target_sign == 0 and not shape.classes
+    return {"loss": Choice(["squared_error", "poisson"])} if counts else log_target_space(shape)
+
+
+def categories_space(shape: Shape, *ways: str) -> dict[str, Dimension]:
+    """Those of `ways` that differ on this table; `tables.encode.preprocessing` describes them."""
+    several = sum(levels > 2 for levels in shape.levels)
+    useful = [way for way in ways if way != "pairs" or (several > 1 and shape.scores == 1)]
+    return {"categories": Choice(useful)} if several else {}
+
+
+def has_many_levels(shape: Shape) -> bool:
+    return max(shape.levels, default=0) > MANY_LEVELS
+
+
+def many_levels_space(shape: Shape) -> dict[str, Dimension]:
+    return categories_space(shape, "means", "indicators") if has_many_levels(shape) else {}
 
 
 def require_rows(shape: Shape, limit: int) -> None:
@@ -92,7 +114,11 @@ def starts_within(space: Mapping[str, Dimension], usual: Params, *changes: Param
     def allowed(name: str, *wishes: Params) -> Any:
         dimension = space[name]
         first, last = (dimension.value(code) for code in dimension.codes(np.array([0.0, 1.0])))
-        values = (last if wish[name] is MOST else wish[name] for wish in wishes if name in wish)
+        values: Any = (
+            last if wish[name] is MOST else wish[name] for wish in wishes if name in wish
+        )
+        if isinstance(dimension, Real | Integer):
+            values = (min(max(value, dimension.low), dimension.high) for value in values)
         return next((value for value in values if dimension.code(value) is not None), first)
 
     plain = {"n_estimators": 32, "max_samples": 1.0, "max_features": 1.0}

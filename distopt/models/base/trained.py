@@ -2,9 +2,10 @@
 
 import copy
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,12 +15,13 @@ from sklearn.utils import get_tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from distopt.arrays import Floats
+from distopt.arrays import Floats, Ints
 from distopt.cache import Cache, CacheScope
 from distopt.errors import InputError
 from distopt.models.base.log_target import BackTransform, logged
 from distopt.models.base.rules import FLAG, SEED, Rule, check_parameters
 from distopt.models.family import Classifier, Estimator, Fold, Regressor, State
+from distopt.models.plain.part import Part
 from distopt.models.plain.sklearn_parts import chain, fitted
 
 FIT_CACHE = 2**28
@@ -49,6 +51,15 @@ class Exportable(Protocol):
 
 class Model(Predicting, Storable, Exportable, Protocol):
     """The outcome of training, which never changes."""
+
+
+class MemberFitter(NamedTuple):
+    inputs: list[Part]
+    """The steps from the fold's columns to those that every member takes."""
+    fit: Callable[[Ints, int], Part]
+    """From how often each row is drawn, and a seed."""
+    takes_seed: bool = False
+    """Whether scikit-learn draws a seed for such a member, which moves its later draws."""
 
 
 M = TypeVar("M", bound=Model)
@@ -82,6 +93,10 @@ class Trained(Estimator, Generic[M]):
 
     @abstractmethod
     def _restore_target(self, state: State) -> None: ...
+
+    def _member_fitter(self, fold: Fold) -> MemberFitter | None:
+        """For ensembles other than its own. Without one, scikit-learn fits the members."""
+        return None
 
     @property
     def holds_rows(self) -> bool:

@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 
 from distopt.arrays import Floats
 from distopt.models.base import spaces
-from distopt.models.base.bootstrap import Bootstrap
+from distopt.models.base.bootstrap import BLOCK, Bootstrap
 from distopt.models.base.on_terms import BaggedOnTerms, TermsModel, cached_members
 from distopt.models.base.rules import NOT_NEGATIVE, Rule
 from distopt.models.family import Family, Fold, Shape
@@ -21,7 +21,8 @@ from distopt.spaces.dimensions import Choice, Dimension
 from distopt.spaces.space import Params
 
 MAX_COLUMNS = 600
-SEARCH_LIMITS = spaces.TermLimits(most=70, work=4e8, on_long_tables=70)
+SEARCH_LIMITS = spaces.TermLimits(most=230, work=4e8, on_long_tables=70)
+WIDE = 70
 PRIORS = {
     "alpha_1": [1e-6, 1.0],
     "alpha_2": [1e-6, 1e-2],
@@ -110,6 +111,9 @@ class BaggedARD(BaggedOnTerms):
         squares = np.square(members[:, 1:]).sum(axis=0) / len(members)
         return self._average(design, members, np.sqrt(squares * design.variances))
 
+    def _member_work(self, shape: Shape, terms: int) -> float:
+        return super()._member_work(shape, terms) + 2 * (terms + 12) ** 3
+
     def _sklearn_regressor(self, fold: Fold) -> Any:
         bagging = self._sklearn_bagging(ARDRegression(**self._priors._asdict()), fold)
         return TransformedTargetRegressor(
@@ -119,7 +123,7 @@ class BaggedARD(BaggedOnTerms):
 
 def _space(shape: Shape) -> dict[str, Dimension]:
     spaces.require_columns(shape, MAX_COLUMNS)
-    priors = WIDE_PRIORS if shape.columns > SEARCH_LIMITS.most else PRIORS
+    priors = WIDE_PRIORS if shape.columns > WIDE else PRIORS
     # Splines are nearly collinear with the products, which slows the iteration tenfold.
     space = spaces.terms_space(shape, SEARCH_LIMITS, splines=False)
     space |= {name: Choice(values) for name, values in priors.items()}
@@ -131,8 +135,8 @@ def _starts(shape: Shape) -> list[Params]:
         _space(shape),
         {"threshold_lambda": 1e4},
         {},
-        {"degree": spaces.MOST, "lambda_2": 1e-2},
-        {"degree": 2, "indicators": "cross", "log_target": True},
+        {"degree": 2, "indicators": "cross", "log_target": True, "n_estimators": BLOCK},
+        {"degree": spaces.MOST, "lambda_2": 1e-2, "n_estimators": BLOCK},
     )
 
 

@@ -1,114 +1,95 @@
-"""Gradient-boosted trees (Friedman, 2001), grown on histograms."""
+"""Bagged gradient-boosted trees."""
 
-import copy
-from dataclasses import replace
+import math
 from typing import Any, ClassVar
 
-import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
-from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
-from distopt.errors import InputError
 from distopt.models.base import spaces
-from distopt.models.base.rules import (
-    COUNT,
-    NOT_NEGATIVE,
-    POSITIVE,
-    Rule,
-    is_number,
-    is_whole,
-    one_of,
-)
-from distopt.models.family import Family, Fold, Shape
-from distopt.models.wrapped import Wrapped, WrappedClassifier, Wrapping, fit_quietly
-from distopt.spaces.dimensions import Choice, Dimension
+from distopt.models.base.links import Linked, LinkedClassifier
+from distopt.models.base.on_bins import OnBins
+from distopt.models.base.rules import FRACTION, NOT_NEGATIVE, POSITIVE, Rule
+from distopt.models.base.stepwise import Stepwise
+from distopt.models.family import FOLD_WORK, Family, Fold, Shape
+from distopt.models.trees.bins import MOST_BINS, bins_of
+from distopt.models.trees.boosting import Booster
+from distopt.models.trees.growing import SPLITTERS, Growth
+from distopt.spaces.dimensions import Choice, Dimension, Integer, Real
 from distopt.spaces.space import Params
 
-STAGES = (25, 50, 100, 200, 400, 800)
-"""Numbers of trees. Each is twice the last, so all of them together cost as much as the last."""
-MOST_CLASS_ROUNDS, MOST_CLASS_TREES = 200, 800
-FEW_ROWS = 500
-"""Below this, leaves of 20 rows leave a classifier's trees too few splits."""
-LEAST_KNOWN = 1e-4
-"""A column with values in a smaller share of the rows is left out."""
-NODE_BYTES = 56
+MOST_ROUNDS = 3000
+WIDE = 20
+USUAL_PATH = 25.0
+"""The learning rate times the rounds, where a fit stops early on a typical table."""
 
 
-class _Boosting(Wrapping):
-    loss: str
-    max_iter: int
+class _Boosting(OnBins, Stepwise):
     learning_rate: float
     max_leaf_nodes: int
-    min_samples_leaf: int
     max_features: float
+    max_samples: float
     l2_regularization: float
+    _link: str
 
-    _has_plain_form = True
-    _rules: ClassVar[dict[str, Rule]] = Wrapping._rules | {
-        "max_iter": COUNT,
+    _rules: ClassVar[dict[str, Rule]] = (Stepwise._rules | OnBins._rules) | {
         "learning_rate": POSITIVE,
-        "max_leaf_nodes": Rule(lambda n: is_whole(n) and n >= 2, "a whole number, 2 or more"),
-        "min_samples_leaf": COUNT,
-        "max_features": Rule(lambda x: is_number(x) and 0 < x <= 1, "above 0 and up to 1"),
+        "max_features": FRACTION,
+        "max_samples": FRACTION,
         "l2_regularization": NOT_NEGATIVE,
     }
 
-    @property
-    def n_iter_(self) -> int:
-        """The rounds that were grown: all of them."""
-        check_is_fitted(self, "model_")
-        return self.max_iter
+    def for_final_fit(self, rounds: float | None, growth: float, members: int) -> Params:
+        """More rows bear more rounds."""
+        return super().for_final_fit(rounds and rounds * growth**0.5, growth, members)
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
+    def work(self, shape: Shape) -> float:
+        rounds = min(self.max_iter, USUAL_PATH / self.learning_rate) * shape.scores
+        each = self._tree_work(shape, self.max_leaf_nodes, self.max_features, self.max_samples)
+        return self.n_estimators * (FOLD_WORK + rounds * each)
+
+    def _stride(self, done: int) -> int:
+        return math.ceil(max(0.6 / self.learning_rate, 0.09 * done))
+
+    def _begin(self, fold: Fold, seed: int) -> Booster:
+        bins = bins_of(fold, self.max_bins)
+        growth = Growth(
+            SPLITTERS.index(self.splitter),
+            int(self.max_leaf_nodes),
+            int(self.min_samples_leaf),
+            float(self.l2_regularization),
+            math.ceil(self.max_features * len(bins.sizes)),
+            1.0,
+        )
+        shares = float(self.learning_rate), float(self.max_samples)
+        return Booster(fold, bins, growth, self._link, *shares, seed)
 
     def _sklearn_parts(self, fold: Fold) -> tuple[Any, Any]:
+        """One member, with the best splits of all rows: scikit-learn has no others."""
         kind = HistGradientBoostingClassifier if fold.classes else HistGradientBoostingRegressor
         return "passthrough", kind(
-            self.loss,
+            getattr(self, "loss", "log_loss"),
             max_iter=self.max_iter,
             learning_rate=self.learning_rate,
             max_leaf_nodes=self.max_leaf_nodes,
             min_samples_leaf=self.min_samples_leaf,
             max_features=float(self.max_features),
+            max_bins=self.max_bins,
             l2_regularization=self.l2_regularization,
             early_stopping=False,
             random_state=self.random_state,
         )
 
-    def _fitted(self, fold: Fold) -> Any:
-        # scikit-learn fails on a column of which the sample that it bins by has no value.
-        blank = np.isnan(fold.X).mean(axis=0) > 1 - LEAST_KNOWN
-        fold = replace(fold, X=np.where(blank, 0.0, fold.X)) if blank.any() else fold
-        if not is_whole(self.random_state):
-            return super()._fitted(fold)
-        return self._stage(fold, self.max_iter).estimator
 
-    def _stage(self, fold: Fold, trees: int) -> "_Stage":
-        """Grows on from half as many trees, so candidates that differ in `max_iter` share them."""
+class BoostedTrees(_Boosting, Linked):
+    """The mean of `n_estimators` fits of `max_iter` trees each.
 
-        def grow() -> _Stage:
-            if trees < STAGES[1]:
-                estimator = self._assembled(fold)
-            else:
-                estimator = copy.deepcopy(self._stage(fold, trees // 2).estimator)
-            return _Stage(fit_quietly(estimator.set_params(max_iter=trees, warm_start=True), fold))
-
-        return fold.cache.get(("stage", self._key(max_iter=trees)), grow)
-
-
-class BoostedTrees(_Boosting, Wrapped):
-    """`HistGradientBoostingRegressor`, with its parameters and without early stopping.
-
-    With `log_target`, it fits log y and corrects the predictions back to the mean.
+    The parameters are `HistGradientBoostingRegressor`'s, but each tree draws its own share
+    `max_features` of the columns, and about `max_samples` of the rows. `splitter` is "best",
+    "random" or "symmetric". With `log_target`, it fits log y and corrects the predictions back
+    to the mean.
     """
 
-    _rules: ClassVar[dict[str, Rule]] = _Boosting._rules | {
-        "loss": one_of("squared_error", "poisson")
-    }
+    _rules: ClassVar[dict[str, Rule]] = Linked._rules | _Boosting._rules
 
     def __init__(
         self,
@@ -116,142 +97,132 @@ class BoostedTrees(_Boosting, Wrapped):
         loss: str = "squared_error",
         max_iter: int = 100,
         learning_rate: float = 0.08,
+        splitter: str = "best",
         max_leaf_nodes: int = 31,
         min_samples_leaf: int = 4,
         max_features: float = 0.5,
+        max_samples: float = 1.0,
+        max_bins: int = MOST_BINS,
         l2_regularization: float = 1.0,
         log_target: bool = False,
+        n_estimators: int = 1,
         random_state: Any = None,
     ) -> None:
         self.loss = loss
         self.max_iter = max_iter
         self.learning_rate = learning_rate
+        self.splitter = splitter
         self.max_leaf_nodes = max_leaf_nodes
         self.min_samples_leaf = min_samples_leaf
         self.max_features = max_features
+        self.max_samples = max_samples
+        self.max_bins = max_bins
         self.l2_regularization = l2_regularization
         self.log_target = log_target
+        self.n_estimators = n_estimators
         self.random_state = random_state
 
-    @property
-    def _has_log_link(self) -> bool:
-        return self.loss == "poisson"
 
-    def _sklearn_parts(self, fold: Fold) -> tuple[Any, Any]:
-        if self._has_log_link and (self.log_target or fold.y.min() < 0 or not fold.y.any()):
-            raise InputError(
-                "Poisson loss needs a target that is never negative, nor always zero, nor logged"
-            )
-        return super()._sklearn_parts(fold)
+class BoostedTreesClassifier(_Boosting, LinkedClassifier):
+    """`BoostedTrees` for classes. With more than two, each round has a tree for every class.
 
-
-class BoostedTreesClassifier(_Boosting, WrappedClassifier):
-    """`HistGradientBoostingClassifier`, with its parameters and without early stopping.
-
-    Those are `max_iter`, `learning_rate`, `max_leaf_nodes`, `min_samples_leaf`, `max_features`,
-    `l2_regularization` and `random_state`.
+    `max_iter`, `learning_rate`, `splitter`, `max_leaf_nodes`, `min_samples_leaf`, `max_features`,
+    `max_samples`, `max_bins`, `l2_regularization`, `n_estimators` and `random_state` are as there.
     """
-
-    loss = "log_loss"
 
     def __init__(
         self,
         *,
         max_iter: int = 100,
         learning_rate: float = 0.08,
+        splitter: str = "best",
         max_leaf_nodes: int = 31,
         min_samples_leaf: int = 4,
         max_features: float = 0.5,
+        max_samples: float = 1.0,
+        max_bins: int = MOST_BINS,
         l2_regularization: float = 1.0,
+        n_estimators: int = 1,
         random_state: Any = None,
     ) -> None:
         self.max_iter = max_iter
         self.learning_rate = learning_rate
+        self.splitter = splitter
         self.max_leaf_nodes = max_leaf_nodes
         self.min_samples_leaf = min_samples_leaf
         self.max_features = max_features
+        self.max_samples = max_samples
+        self.max_bins = max_bins
         self.l2_regularization = l2_regularization
+        self.n_estimators = n_estimators
         self.random_state = random_state
 
 
-class _Stage:
-    """A fitted estimator, with its size for the cache."""
-
-    def __init__(self, estimator: Any) -> None:
-        self.estimator = estimator
-        trees = estimator.max_iter * estimator.n_trees_per_iteration_
-        self.nbytes = 2 * trees * estimator.max_leaf_nodes * NODE_BYTES
-
-
-def _sizes(shape: Shape) -> tuple[int, int, int]:
-    """Leaves in a small, a middling and a large tree."""
-    return (4, 12, 32) if shape.rows < 2_000 else (8, 24, 64)
-
-
-def _stages(shape: Shape) -> tuple[int, ...]:
-    return STAGES if 2_000 <= shape.rows < 200_000 else STAGES[:-1]
+def _pace(shape: Shape) -> float:
+    """A factor on learning rates, where each round costs much."""
+    return (1 if shape.scores == 1 else 2) * (1 if shape.rows < 50_000 else 2)
 
 
 def _space(shape: Shape) -> dict[str, Dimension]:
+    pace = _pace(shape)
+    most_rounds = max(100, int(MOST_ROUNDS / pace / shape.scores**0.5))
     space: dict[str, Dimension] = {
-        "max_iter": Choice(_stages(shape)),
-        "max_leaf_nodes": Choice(_sizes(shape)),
-        "min_samples_leaf": Choice([4, 20]),
+        "splitter": Choice(SPLITTERS),
+        "max_iter": Choice([most_rounds]) if shape.stops_early else Integer(40, 600, log=True),
+        "learning_rate": Real(0.015 * pace, 0.07 * pace, log=True),
+        "max_leaf_nodes": Integer(3, max(4, min(256, int(1.2 * shape.rows**0.5))), log=True),
+        "min_samples_leaf": Integer(1, max(2, min(40, shape.rows // 15)), log=True),
+        "max_features": Real(
+            0.08 if shape.columns > WIDE else 0.25, 0.6 if shape.columns > WIDE else 1.0, log=True
+        ),
+        "max_samples": Real(0.4, 1.0),
+        "max_bins": Choice([63, MOST_BINS]),
+        "l2_regularization": Real(0.1, 20.0, log=True),
     }
-    if shape.target_sign == 0:
-        space["loss"] = Choice(["squared_error", "poisson"])
-    return space | spaces.log_target_space(shape)
+    if shape.numbers > 1:
+        space["number_pairs"] = Choice([False, True])
+    ways = spaces.categories_space(shape, "means", "both", "pairs", "indicators")
+    return space | ways | spaces.loss_space(shape)
 
 
 def _starts(shape: Shape) -> list[Params]:
-    """A few kinds of tree at every stage. Later stages come later, when racing can cut them."""
-    small, middling, large = _sizes(shape)
-    multiplicative = {"log_target": True, "loss": "poisson"}
-    kinds: list[Params] = [
-        {"max_leaf_nodes": middling if shape.rows < 6_000 else large},
-        {"max_leaf_nodes": small, "min_samples_leaf": 4 if shape.rows < 2_000 else 20},
-        {"max_leaf_nodes": small if shape.rows < 2_000 else middling, **multiplicative},
-    ]
-    affordable = 3 if shape.rows < 15_000 else 2 if shape.rows < 100_000 else 1
-    changes = [
-        kind | {"max_iter": trees} for trees in _stages(shape) for kind in kinds[:affordable]
-    ]
-    return spaces.starts_within(_space(shape), {}, *changes)
+    """Unlike one another, and in the order in which they added most to blends."""
+    few = 0.5 if shape.columns > WIDE else 1.0
+
+    def kind(splitter: str, leaves: float, rows: int, columns: float, **more: Any) -> Params:
+        sizes = {"max_leaf_nodes": int(leaves), "min_samples_leaf": rows}
+        return {"splitter": splitter, **sizes, "max_features": columns * few, **more}
+
+    root, paired = shape.rows**0.5, {"number_pairs": True, "categories": "pairs"}
+    growing = {"log_target": True, "loss": "poisson"}
+    usual = {"learning_rate": 0.05 * _pace(shape), "max_iter": 250, "max_samples": 0.7}
+    usual |= {"max_bins": MOST_BINS, "l2_regularization": 1.0}
+    return spaces.starts_within(
+        _space(shape),
+        usual,
+        kind("symmetric", root / 2, 1, 0.5, l2_regularization=3.0, **paired),
+        kind("random", root / 2, 3, 0.7),
+        kind("symmetric", root, 1, 0.6, categories="both", max_iter=400, **growing),
+        kind("best", 1.2 * root, 2, 0.4, categories="indicators", max_iter=100),
+        kind("random", root, 8, 0.5, **paired, **growing),
+        kind("best", 6, 8, 0.5, categories="both", max_bins=63, max_iter=150),
+        kind("best", root / 2, 8, 0.5, **paired),
+        kind("best", root / 3, 20, 0.4, l2_regularization=10.0),
+    )
 
 
-def _class_space(shape: Shape) -> dict[str, Dimension]:
-    """Past two classes, each has a tree in every round, so there are fewer and longer steps."""
-    trees = shape.classes if shape.classes > 2 else 1
-    most = min(MOST_CLASS_ROUNDS, max(STAGES[1], MOST_CLASS_TREES // trees))
-    return {
-        "max_iter": Choice([rounds for rounds in STAGES if rounds <= most]),
-        "learning_rate": Choice([0.08 if most == MOST_CLASS_ROUNDS else 0.2]),
-        "max_leaf_nodes": Choice(_sizes(shape)),
-        "min_samples_leaf": Choice([4, 20]),
-    }
+def _family(estimator: type[_Boosting]) -> Family:
+    return Family(
+        "bagged gradient-boosted trees",
+        estimator,
+        _space,
+        _starts,
+        lambda shape: 24,
+        "raw",
+        promise=0.45,
+        tunability=1.0,
+        bag=4,
+    )
 
 
-def _class_starts(shape: Shape) -> list[Params]:
-    small, middling, _ = _sizes(shape)
-    sizes = [middling, small] if shape.rows * shape.classes < 10_000 else [middling]
-    usual = {"min_samples_leaf": 4 if shape.rows < FEW_ROWS else 20}
-    changes = [{"max_leaf_nodes": size, "max_iter": rounds} for rounds in STAGES for size in sizes]
-    return spaces.starts_within(_class_space(shape), usual, *changes)
-
-
-BOOSTING = Family(
-    "gradient-boosted trees",
-    BoostedTrees,
-    _space,
-    _starts,
-    lambda shape: len(_starts(shape)),
-    "raw",
-)
-BOOSTING_CLASSIFIER = Family(
-    "gradient-boosted trees",
-    BoostedTreesClassifier,
-    _class_space,
-    _class_starts,
-    lambda shape: len(_class_starts(shape)),
-    "raw",
-)
+BOOSTING, BOOSTING_CLASSIFIER = _family(BoostedTrees), _family(BoostedTreesClassifier)

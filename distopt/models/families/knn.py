@@ -7,20 +7,25 @@ import numpy as np
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.preprocessing import FunctionTransformer
 
-from distopt.arrays import Floats
+from distopt.arrays import Floats, Ints
 from distopt.errors import InputError
 from distopt.models.base import spaces
 from distopt.models.base.bagged import Bagged, BaggedClassifier, Bagging
 from distopt.models.base.bootstrap import Bootstrap, share_of
 from distopt.models.base.rules import COUNT, FLAG, Rule, is_number, one_of
-from distopt.models.family import Family, Fold, NotApplicable, Shape, State
+from distopt.models.base.trained import MemberFitter
+from distopt.models.family import FOLD_WORK, Family, Fold, NotApplicable, Shape, State
 from distopt.models.neighbours.column_scales import learn_scales
 from distopt.models.neighbours.model import NeighbourModel
 from distopt.models.neighbours.search import MAX_ROWS, Vote
+from distopt.models.plain.part import Part
+from distopt.models.plain.predictors import NearestRowsOfFold
 from distopt.spaces.dimensions import Choice, Dimension, Integer
 from distopt.spaces.space import Params
 
 MOST_NEIGHBOURS = 50
+MOST_INDICATORS = 40
+"""With more, all rows are about equally far apart, and the search for the nearest is slow."""
 LISTED_ROWS = 600_000
 """So many rows' neighbour lists take about a third of the cache."""
 
@@ -43,7 +48,27 @@ class _Neighbours(Bagging[NeighbourModel]):
         return Vote(int(self.n_neighbors), self.weights == "distance", bool(self.p == 1))
 
     def _train(self, fold: Fold) -> NeighbourModel:
-        bootstrap = Bootstrap.of(self, fold, fold.X.shape[1])
+        return self._model(fold, Bootstrap.of(self, fold, fold.X.shape[1]))
+
+    def _member_fitter(self, fold: Fold) -> MemberFitter:
+        def fit(counts: Ints, seed: int) -> Part:
+            bootstrap = Bootstrap.of_one(counts, fold.X.shape[1], fold.cache)
+            return NearestRowsOfFold(self._model(fold, bootstrap))
+
+        return MemberFitter([], fit)
+
+    def work(self, shape: Shape) -> float:
+        rows, columns = shape.rows, shape.columns
+        compared = min(rows, 150 * 2 ** min(columns / 2, 30))
+        searching = rows / 4 * (4_000 + 0.12 * compared * (columns + 8))
+        learning = self.learn_scales * min(rows, 1024) * (20_000 + 1_500 * min(columns, 100))
+        return (
+            FOLD_WORK
+            + (searching + learning) / 2
+            + self.n_estimators * rows * (4 + self.n_neighbors / 8)
+        )
+
+    def _model(self, fold: Fold, bootstrap: Bootstrap) -> NeighbourModel:
         if self.n_neighbors > bootstrap.draws:
             raise InputError(
                 f"n_neighbors is {self.n_neighbors}, but each member draws only "
@@ -58,7 +83,7 @@ class _Neighbours(Bagging[NeighbourModel]):
             self._scales(fold),
             counts,
             bootstrap.draws,
-            masks[: self.n_estimators],
+            masks[: bootstrap.members],
             fold.classes,
             fold.cache,
             [(block, bootstrap.draws, self.log_target) for block in bootstrap.blocks],
@@ -159,6 +184,8 @@ def _space(shape: Shape) -> dict[str, Dimension]:
         "p": Choice([1, 2] if ways >= 4 else [2]),
         "learn_scales": Choice([False, True] if ways >= 2 else [True]),
     }
+    if spaces.has_many_levels(shape) or shape.indicators > MOST_INDICATORS:
+        space |= spaces.categories_space(shape, "means")
     return space | (spaces.log_target_space(shape) if ways >= 6 else {}) | spaces.bagging_space()
 
 

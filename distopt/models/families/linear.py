@@ -48,7 +48,7 @@ def _space(shape: Shape) -> dict[str, Dimension]:
     space = spaces.bagging_space() | spaces.log_target_space(shape)
     if shape.columns > 1 and shape.rows < 200 * shape.columns:
         space["max_features"] = Choice(spaces.COLUMN_SHARES)
-    return space
+    return space | spaces.many_levels_space(shape)
 
 
 def _starts(shape: Shape) -> list[Params]:

@@ -80,7 +80,7 @@ class LogisticModel:
 
 
 @dataclass(frozen=True)
-class _MemberFitter:
+class _BlockFitter:
     """Fits blocks of members. Nothing is built until a block is missing from the cache."""
 
     design: Design
@@ -131,6 +131,9 @@ class _Logistic(OnTerms[LogisticModel], BaggedClassifier[LogisticModel]):
         recipe = super()._recipe
         return Recipe() if recipe == Recipe(indicators="add") else recipe
 
+    def _member_work(self, shape: Shape, terms: int) -> float:
+        return (2.5 + terms / 50) * _work(shape, terms)
+
     def _train(self, fold: Fold) -> LogisticModel:
         design = Design(fold, self._recipe, log_target=False)
         bootstrap = Bootstrap.of(self, fold, design.terms.size)
@@ -142,7 +145,7 @@ class _Logistic(OnTerms[LogisticModel], BaggedClassifier[LogisticModel]):
             )
         members: Floats = np.zeros((self.n_estimators, 0, design.width))
         if len(present) > 1:
-            fit = _MemberFitter(
+            fit = _BlockFitter(
                 design, bootstrap, y, len(present), float(self.C), float(self.tol)
             ).fit
             settings = ("logistic", self.C, self.tol)
@@ -285,7 +288,7 @@ def _family(
 LOGISTIC = _family(
     "bagged logistic regression",
     BaggedLogistic,
-    lambda shape: ({}, shape.columns),
+    lambda shape: (spaces.many_levels_space(shape), shape.columns),
     *({"C": C} for C in (1.0, 0.1, 10.0)),
 )
 POLY_LOGISTIC = _family(

@@ -56,6 +56,10 @@ class BaggedPolynomial(BaggedOnTerms):
         self.max_features = max_features
         self.random_state = random_state
 
+    @property
+    def _member_takes_seed(self) -> bool:
+        return bool(self.alpha)
+
     def _fit_members(self, design: Design, bootstrap: Bootstrap) -> TermsModel:
         return self._least_squares(design, bootstrap, self.alpha)
 

@@ -1,5 +1,6 @@
 """Bagged trees: random forests (Breiman, 2001) and extra trees (Geurts, 2006)."""
 
+from dataclasses import replace
 from typing import Any, ClassVar
 
 from sklearn.ensemble import (
@@ -8,13 +9,20 @@ from sklearn.ensemble import (
     RandomForestClassifier,
     RandomForestRegressor,
 )
+from sklearn.utils import check_random_state
 
 from distopt.models.base import spaces
 from distopt.models.base.bootstrap import share_of
+from distopt.models.base.on_bins import OnBins
 from distopt.models.base.rules import COUNT, SHARE, Rule, one_of
+from distopt.models.base.trained import MemberFitter
 from distopt.models.family import Family, Fold, Shape
-from distopt.models.wrapped import Wrapped, WrappedClassifier, Wrapping
-from distopt.spaces.dimensions import Choice, Dimension
+from distopt.models.plain.part import Part
+from distopt.models.trees.bins import MOST_BINS, bins_of
+from distopt.models.trees.forest import grow_forest
+from distopt.models.trees.growing import SPLITTERS, Growth
+from distopt.models.wrapped import Wrapped, WrappedClassifier, resampled
+from distopt.spaces.dimensions import Choice, Dimension, Integer, Real
 from distopt.spaces.space import Params
 
 FORESTS = {
@@ -22,31 +30,55 @@ FORESTS = {
     "random": (ExtraTreesRegressor, ExtraTreesClassifier),
 }
 MOST_DRAWS = 50_000
-MOST_LEAVES = 5_000
-"""Of one tree, roughly, which bounds a forest's size. Fewer where each holds many classes."""
+MOST_LEAVES = 4096
 
 
-class _Forest(Wrapping):
-    splitter: str
-    min_samples_leaf: int
+class _Forest(OnBins):
+    max_leaf_nodes: int
     max_features: float
     n_estimators: int
     max_samples: float
 
-    _has_plain_form = True
     _bagging_parameters = frozenset({"n_estimators", "max_samples"})
-    _rules: ClassVar[dict[str, Rule]] = Wrapping._rules | {
+    _rules: ClassVar[dict[str, Rule]] = OnBins._rules | {
         "splitter": one_of(*FORESTS),
-        "min_samples_leaf": COUNT,
         "max_features": SHARE,
         "n_estimators": COUNT,
         "max_samples": SHARE,
     }
 
+    def work(self, shape: Shape) -> float:
+        rows = min(1.0, share_of(shape.rows, self.max_samples) / shape.rows) * 0.63
+        return self.n_estimators * self._tree_work(shape, self.max_leaf_nodes, 1.0, rows)
+
+    def _predictor(self, fold: Fold, plain: bool) -> Part:
+        if not plain:
+            return super()._predictor(fold, plain)
+        seed = check_random_state(self.random_state).randint(2**31)
+        return self._grown(fold, self.n_estimators, share_of(len(fold.y), self.max_samples), seed)
+
+    def _member_fitter(self, fold: Fold) -> MemberFitter:
+        return MemberFitter(
+            [], lambda counts, seed: self._grown(resampled(fold, counts), 1, 0, seed), True
+        )
+
+    def _grown(self, fold: Fold, trees: int, draws: int, seed: int) -> Part:
+        bins, columns = bins_of(fold, self.max_bins), fold.X.shape[1]
+        growth = Growth(
+            SPLITTERS.index(self.splitter),
+            int(self.max_leaf_nodes),
+            int(self.min_samples_leaf),
+            0.0,
+            len(bins.sizes),
+            min(1.0, share_of(columns, self.max_features) / columns),
+        )
+        return grow_forest(fold, bins, growth, int(trees), draws, seed)
+
     def _sklearn_parts(self, fold: Fold) -> tuple[Any, Any]:
         regressor, classifier = FORESTS[self.splitter]
         return "passthrough", (classifier if fold.classes else regressor)(
             self.n_estimators,
+            max_leaf_nodes=self.max_leaf_nodes,
             min_samples_leaf=self.min_samples_leaf,
             max_features=self.max_features,
             bootstrap=True,
@@ -56,7 +88,7 @@ class _Forest(Wrapping):
 
 
 class BaggedTrees(_Forest, Wrapped):
-    """`RandomForestRegressor`, or with `splitter="random"` a bagged `ExtraTreesRegressor`.
+    """A random forest, or with `splitter="random"` bagged extra trees, on `max_bins` bins.
 
     `max_features` is the share of the columns that each split may choose from. With `log_target`,
     it fits log y and corrects the predictions back to the mean.
@@ -66,16 +98,20 @@ class BaggedTrees(_Forest, Wrapped):
         self,
         *,
         splitter: str = "best",
+        max_leaf_nodes: int = MOST_LEAVES,
         min_samples_leaf: int = 1,
         max_features: float = 1.0,
+        max_bins: int = MOST_BINS,
         log_target: bool = False,
         n_estimators: int = 50,
         max_samples: float = 1.0,
         random_state: Any = None,
     ) -> None:
         self.splitter = splitter
+        self.max_leaf_nodes = max_leaf_nodes
         self.min_samples_leaf = min_samples_leaf
         self.max_features = max_features
+        self.max_bins = max_bins
         self.log_target = log_target
         self.n_estimators = n_estimators
         self.max_samples = max_samples
@@ -83,52 +119,54 @@ class BaggedTrees(_Forest, Wrapped):
 
 
 class BaggedTreesClassifier(_Forest, WrappedClassifier):
-    """`RandomForestClassifier`, or with `splitter="random"` a bagged `ExtraTreesClassifier`.
+    """`BaggedTrees` for classes.
 
-    `max_features` is the share of the columns that each split may choose from.
-    `min_samples_leaf`, `n_estimators`, `max_samples` and `random_state` are the forest's.
+    `splitter`, `max_leaf_nodes`, `min_samples_leaf`, `max_features`, `max_bins`, `n_estimators`,
+    `max_samples` and `random_state` are as there.
     """
 
     def __init__(
         self,
         *,
         splitter: str = "best",
+        max_leaf_nodes: int = MOST_LEAVES,
         min_samples_leaf: int = 1,
         max_features: float = 1.0,
+        max_bins: int = MOST_BINS,
         n_estimators: int = 50,
         max_samples: float = 1.0,
         random_state: Any = None,
     ) -> None:
         self.splitter = splitter
+        self.max_leaf_nodes = max_leaf_nodes
         self.min_samples_leaf = min_samples_leaf
         self.max_features = max_features
+        self.max_bins = max_bins
         self.n_estimators = n_estimators
         self.max_samples = max_samples
         self.random_state = random_state
 
 
 def _space(shape: Shape) -> dict[str, Dimension]:
-    least = 1 + min(shape.rows, MOST_DRAWS) * max(1, shape.classes // 8) // MOST_LEAVES
     space: dict[str, Dimension] = {
         "splitter": Choice(FORESTS),
-        "min_samples_leaf": Choice([least, 3 * least, 10 * least]),
-        "max_features": Choice([0.33, 0.8]),
+        "min_samples_leaf": Integer(1, max(2, min(30, shape.rows // 15)), log=True),
+        "max_features": Real(0.15, 1.0),
+        "max_bins": Choice([63, MOST_BINS]),
     }
+    if shape.classes > 8:  # Each leaf holds a share for every class.
+        space["max_leaf_nodes"] = Choice([max(64, 8 * MOST_LEAVES // shape.classes)])
     if shape.rows > MOST_DRAWS:
         space["max_samples"] = Choice([MOST_DRAWS])
-    return space | spaces.log_target_space(shape)
+    ways = spaces.categories_space(shape, "means", "indicators")
+    return space | ways | spaces.log_target_space(shape)
 
 
 def _starts(shape: Shape) -> list[Params]:
     extra = {"splitter": "random", "max_features": 0.8}
-    return spaces.starts_within(_space(shape), {}, extra, {}, extra | {"log_target": True})
-
-
-def _class_starts(shape: Shape) -> list[Params]:
-    """Leaves of several rows keep probabilities away from 0 and 1."""
-    space = _space(shape)
-    several = {"min_samples_leaf": space["min_samples_leaf"].value(1)}
-    return spaces.starts_within(space, {}, {"splitter": "random", "max_features": 0.8}, several)
+    several = {"min_samples_leaf": 3}
+    changes: list[Params] = [extra, several, {}, extra | several | {"log_target": True}]
+    return spaces.starts_within(_space(shape), {"max_features": 0.35}, *changes)
 
 
 TREE = Family(
@@ -136,14 +174,13 @@ TREE = Family(
     BaggedTrees,
     _space,
     _starts,
-    lambda shape: 2,
+    lambda shape: 24,
+    "raw",
     alone="a single regression tree",
 )
-TREE_CLASSIFIER = Family(
-    "bagged classification trees",
-    BaggedTreesClassifier,
-    _space,
-    _class_starts,
-    lambda shape: 2,
+TREE_CLASSIFIER = replace(
+    TREE,
+    description="bagged classification trees",
+    estimator=BaggedTreesClassifier,
     alone="a single classification tree",
 )

@@ -105,6 +105,9 @@ class BaggedTweedie(BaggedOnTerms):
         ceiling = ceiling_of(fold.y) if self.capped else None
         return TermsModel(self._recipe, design.terms, members, log_link=True, ceiling=ceiling)
 
+    def _member_work(self, shape: Shape, terms: int) -> float:
+        return 2.5 * shape.rows * (terms + 16) + 0.02 * shape.rows * terms**2
+
     def _goal(self, draws_per_term: float) -> Goal:
         if draws_per_term >= FEW_DRAWS_PER_TERM or not self.alpha:
             return Goal(SETTLED)

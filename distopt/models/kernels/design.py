@@ -113,6 +113,11 @@ class Design:
 
     def _sum_over_rows(self, add: Adder, width: int, bootstrap: Bootstrap, block: bytes) -> Floats:
         """A large matrix is never whole in memory, so one sweep serves the later blocks too."""
+        if bootstrap.given is not None:
+            alone = aligned_zeros(1, width)
+            for rows, part in self._parts():
+                add(alone, part, bootstrap.counts(block)[rows, :1].copy(), rows)
+            return np.repeat(alone, BLOCK, axis=0)
         if (add.__name__, block) not in self._ahead:
             together = max(1, CACHED_CELLS // (BLOCK * width)) if self._large else 1
             later = bootstrap.blocks[bootstrap.blocks.index(block) :][:together]

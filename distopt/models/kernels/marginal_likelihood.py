@@ -54,7 +54,7 @@ class LogPosterior:
     def loss(self, point: Floats) -> tuple[float, Floats]:
         """The negative log density for each row, less a constant, and its gradient."""
         X, y, covariance = self.X, self.y, Covariance.at(point)
-        scaled = _warp(X, covariance.powers) / covariance.lengths
+        scaled = warp(X, covariance.powers) / covariance.lengths
         correlation, slope = _matern(scaled, self.nu)
         matrix = covariance.signal * correlation
         matrix[np.diag_indices(len(y))] += covariance.noise / self.weights
@@ -70,7 +70,7 @@ class LogPosterior:
 
         pull = by_matrix * slope
         by_scaled = 2 * covariance.signal * (pull @ scaled - pull.sum(axis=1)[:, None] * scaled)
-        bend = (_warp(X, covariance.powers + NUDGE) / covariance.lengths - scaled) / NUDGE
+        bend = (warp(X, covariance.powers + NUDGE) / covariance.lengths - scaled) / NUDGE
         gradient = np.r_[
             (by_scaled * bend).sum(axis=0),
             -(by_scaled * scaled).sum(axis=0),
@@ -104,7 +104,7 @@ def fit_covariance(X: Floats, y: Floats, weights: Floats | None, nu: float) -> C
     return Covariance.at(found.x)
 
 
-def _warp(X: Floats, powers: Floats) -> Floats:
+def warp(X: Floats, powers: Floats) -> Floats:
     """Yeo and Johnson's (2000) transformation of each column."""
     logs = np.log1p(np.abs(X))
     return np.sign(X) * logs * exprel(np.where(X < 0, 2 - powers, powers) * logs)

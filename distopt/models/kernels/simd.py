@@ -31,6 +31,8 @@ kernel: Callable[..., Any] = cached_njit(nogil=True, **_OPTIONS)
 _INNER: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
 subroutine: Callable[..., Any] = njit(**_INNER)
 inlined: Callable[..., Any] = njit(forceinline=True, **_INNER)
+vectorised: Callable[..., Any] = njit(fastmath={"reassoc", "contract", "nsz"}, **_INNER)
+"""A subroutine whose sums may be reordered, so that the compiler can vectorise them."""
 _intrinsic: Callable[..., Any] = intrinsic
 
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
@@ -102,6 +104,17 @@ def item(typing: Any, array: Any, index: Any) -> Any:
         return builder.load(_pointer(context, builder, *call))
 
     return array.dtype(array, index), generate
+
+
+@_intrinsic
+def put(typing: Any, array: Any, index: Any, value: Any) -> Any:
+    """`array[index] = value`, without the test for negative indices."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        converted = context.cast(builder, arguments[2], value, array.dtype)
+        builder.store(converted, _pointer(context, builder, signature, arguments))
+
+    return types.none(array, index, value), generate
 
 
 @_intrinsic

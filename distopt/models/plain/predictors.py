@@ -1,12 +1,12 @@
 """Parts that predict from coefficients or from training rows."""
 
+import hashlib
 import math
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-from scipy.spatial.distance import cdist
 from scipy.special import expit, softmax
 from sklearn.gaussian_process.kernels import Matern
 from sklearn.kernel_ridge import KernelRidge
@@ -15,6 +15,7 @@ from sklearn.linear_model import LogisticRegression
 from distopt.arrays import Floats
 from distopt.cache import Cache, CacheScope
 from distopt.models.family import State
+from distopt.models.kernels.matern import correlations
 from distopt.models.neighbours.model import NeighbourModel, Vote
 from distopt.models.plain.part import Part
 from distopt.models.plain.sklearn_parts import fitted, linear_regressor, then
@@ -56,18 +57,13 @@ class KernelSum(Part, kind="kernel sum"):
     intercept: float
     lengths: Floats
     smoothness: float | None
-    """1.5, 2.5, or None for the Gaussian limit."""
+    """0.5, 1.5, 2.5, or None for the Gaussian limit."""
 
     holds_rows = True
 
     def __call__(self, X: Floats) -> Floats:
-        squares = cdist(X / self.lengths, self.rows / self.lengths, "sqeuclidean")
-        if self.smoothness is None:
-            kernel = np.exp(-squares / 2)
-        else:
-            r = np.sqrt(2 * self.smoothness * squares)
-            kernel = (1 + r if self.smoothness == 1.5 else 1 + r + r**2 / 3) * np.exp(-r)
-        return kernel @ self.coefficients + self.intercept
+        blocks = correlations(X / self.lengths, self.rows / self.lengths, self.smoothness)
+        return np.concatenate([block @ self.coefficients for block in blocks]) + self.intercept
 
     def export(self, columns: int) -> Any:
         ridge = KernelRidge(kernel=Matern(self.lengths, nu=self.smoothness or math.inf))
@@ -92,3 +88,15 @@ class NearestRows(Part, kind="neighbours"):
     @cached_property
     def _model(self) -> NeighbourModel:
         return NeighbourModel.load(Vote(**self.vote), self.model, self.classes)
+
+
+class NearestRowsOfFold(NearestRows):
+    """One of several members on the same rows, which look for a query's neighbours only once."""
+
+    def __init__(self, model: NeighbourModel) -> None:
+        super().__init__(model.vote._asdict(), model.state(), model.classes)
+        vars(self)["_model"] = model
+
+    def __call__(self, X: Floats) -> Floats:
+        digest = hashlib.sha256(np.ascontiguousarray(X).data).digest()
+        return self._model.predict(X, self._model.cache.within("queries", digest))

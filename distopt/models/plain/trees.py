@@ -1,4 +1,4 @@
-"""Forests and boosted trees in one array form, and the loop that walks it."""
+"""Forests and boosted trees in one array form."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -15,10 +15,10 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from distopt.arrays import Bools, Floats, Ints
 from distopt.errors import InputError
-from distopt.models.kernels.simd import item, kernel
 from distopt.models.plain.part import Part
 from distopt.models.plain.predictors import undo_link
 from distopt.models.plain.sklearn_parts import fitted
+from distopt.models.trees.nodes import NodeArrays, add_leaves, in_blocks
 
 
 class Nodes(NamedTuple):
@@ -79,11 +79,10 @@ class Trees(Part):
             raise InputError("a tree's node indices are out of range")
 
     def _add_leaves(self, X: Floats, sums: Floats) -> Floats:
-        """Where `sums` is wider than `values`, the trees take turns across it."""
         if self.columns.max() >= X.shape[1] or sums.shape[1] % self.values.shape[1]:
             raise InputError("a tree's column indices are out of range")
         splits = self.columns, self.thresholds, self.missing_left, self.children
-        _walk_trees(np.array(X, np.float64, order="C"), self.roots, *splits, self.values, sums)
+        add_leaves(NodeArrays(self.roots, *splits, self.values), in_blocks(X), sums)
         return sums
 
     def _each(self) -> Iterator[Nodes]:
@@ -171,27 +170,3 @@ def _depth(tree: Nodes) -> int:
     while len(splits := level[~tree.is_leaf[level]]):
         depth, level = depth + 1, np.concatenate([tree.left[splits], tree.right[splits]])
     return depth
-
-
-@kernel
-def _walk_trees(
-    X: Floats,
-    roots: Ints,
-    columns: Ints,
-    thresholds: Floats,
-    missing_left: Bools,
-    children: Ints,
-    values: Floats,
-    sums: Floats,
-) -> None:
-    width = values.shape[1]
-    for tree in range(len(roots)):
-        first = tree * width % sums.shape[1]
-        for row in range(len(X)):
-            node = roots[tree]
-            while columns[node] >= 0:
-                value = item(X, (row, columns[node]))
-                left = missing_left[node] if np.isnan(value) else value <= thresholds[node]
-                node = children[node, 0 if left else 1]
-            for at in range(width):
-                sums[row, first + at] += values[children[node, 0], at]

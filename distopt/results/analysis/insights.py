@@ -11,6 +11,7 @@ from distopt.arrays import Floats, Ints, rows_of
 from distopt.errors import InputError
 from distopt.evaluation.metrics import METRICS
 from distopt.evaluation.table_model import TableModel
+from distopt.models.base.stepwise import Stepwise
 from distopt.results.analysis.privacy import private_features, public_names
 from distopt.results.analysis.sampling import sample
 from distopt.results.run import Run, StoredTable
@@ -90,7 +91,11 @@ def permutation_importance(run: Run, model: str | None = None) -> Importance:
 def _permute(run: Run, name: str) -> Importance:
     table, settings = run.table, run.summary["settings"]
     # The saved model has seen the test rows, so it would get credit for what it memorised.
-    model, fitted_rows = fit_to_sample(clone(run.models[name]), table, table.train)
+    unfitted = clone(run.models[name])
+    for estimator in unfitted.estimators.values():
+        if isinstance(estimator, Stepwise):  # More members would hardly move the ranking.
+            estimator.set_params(n_estimators=1)
+    model, fitted_rows = fit_to_sample(unfitted, table, table.train)
 
     features = table.X.shape[1]
     most_rows, shuffles = _effort(table)
@@ -219,10 +224,10 @@ def _as_outputs(predicted: Floats, *shape: int) -> Floats:
 
 def relevances(run: Run) -> dict[str, float]:
     """Those of ARD's terms, largest first; empty if the run has no model that gives them."""
-    for name in run.models:
-        model = run.models[name]
-        if hasattr(estimator := model.estimators_.get(name), "relevances"):
-            return estimator.relevances(public_names(run, model.preprocessor_))  # type: ignore[union-attr]
+    model = run.models["ard"] if "ard" in list(run.models) else None
+    if model and hasattr(estimator := model.estimators_["ard"], "relevances"):
+        plain = not model.preprocessor_.generated
+        return estimator.relevances(public_names(run, model.preprocessor_)) if plain else {}
     return {}
 
 

@@ -1,13 +1,11 @@
 """The pages that a researcher opens after a run or a batch."""
 
-import contextlib
-import gc
-from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from distopt import garbage
 from distopt.results import layout, written
 from distopt.results.report.format_1 import whole_summary
 from distopt.results.report.pages import render
@@ -21,7 +19,7 @@ __all__ = ["index_page", "report_files", "write_report"]
 def report_files(run: Run) -> dict[str, bytes]:
     """The figures, then the page, under their names in a run folder."""
     # More threads would change the order of sums, and with it the bytes.
-    with threadpool_limits(1), _without_collecting_garbage():
+    with threadpool_limits(1), garbage.uncollected():
         # Imported here, since a batch's driver writes the index and has no need of matplotlib.
         from distopt.results.report.images import images
         from distopt.results.report.run_page import run_page
@@ -44,38 +42,24 @@ def index_page(leaderboard: pd.DataFrame) -> bytes:
     )
 
 
-def write_report(location: Location) -> str:
+def write_report(location: Location, trust: bool = False) -> str:
     """Draws a run's report again, or all those of a batch. Returns where the page is."""
     folder = Folder(location)
     if layout.BATCH_MARK not in folder.names(recursive=False):
-        _draw(folder)
+        _draw(folder, trust)
         return folder.locate(layout.REPORT)
     leaderboard = read_own_csv(folder.read(layout.LEADERBOARD))
     beaten_by = {}
     for name in leaderboard.loc[leaderboard["status"] == "ok", "table"]:
-        beaten_by[name] = _draw(folder / name)["best"]["beaten_by"]
+        beaten_by[name] = _draw(folder / name, trust)["best"]["beaten_by"]
     # The leaderboard of a batch of format 1 lacks this column.
     leaderboard["beaten_by"] = leaderboard["table"].map(beaten_by)
     written.replace(folder, {layout.INDEX: index_page(leaderboard)})
     return folder.locate(layout.INDEX)
 
 
-def _draw(folder: Folder) -> dict[str, Any]:
+def _draw(folder: Folder, trust: bool) -> dict[str, Any]:
     """Returns the run's summary."""
-    run = load(folder.location)
+    run = load(folder.location, trust=trust)
     written.replace(folder, report_files(run), outdates=layout.is_drawn)
     return whole_summary(run)
-
-
-@contextlib.contextmanager
-def _without_collecting_garbage() -> Iterator[None]:
-    """matplotlib makes so many objects that full collections would take a fifth of the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-            # Only the young objects, among which are the figures and their pixels.
-            gc.collect(0)

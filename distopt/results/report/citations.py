@@ -15,6 +15,9 @@ WORKS = {
     "Association 113(523), 1094–1111.",
     "jellyfish": "J.-S. Chou and D.-N. Truong (2021). A novel metaheuristic optimizer inspired by "
     "behavior of jellyfish in ocean. Applied Mathematics and Computation 389, 125535.",
+    "level means": "D. Micci-Barreca (2001). A preprocessing scheme for high-cardinality "
+    "categorical attributes in classification and prediction problems. SIGKDD Explorations 3(1), "
+    "27–32.",
     "mvo": "S. Mirjalili, S. M. Mirjalili and A. Hatamlou (2016). Multi-Verse Optimizer: a "
     "nature-inspired algorithm for global optimization. Neural Computing and Applications 27(2), "
     "495–513.",

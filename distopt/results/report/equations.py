@@ -11,12 +11,13 @@ from sklearn.base import clone
 from distopt.arrays import Floats
 from distopt.evaluation.table_model import TableModel
 from distopt.models.base.equation import Equation
+from distopt.models.family import encoding_choices
 from distopt.results.analysis.insights import fit_to_sample
 from distopt.results.analysis.privacy import private_features, public_names
 from distopt.results.analysis.sampling import sample
 from distopt.results.run import Run
 from distopt.spaces.space import Params
-from distopt.tables import Preprocessor
+from distopt.tables import Encoding, Preprocessor
 
 FAMILIES = {"regression": ("poly", "ard", "linear")}
 CHECKED_ROWS = 300
@@ -27,7 +28,7 @@ DIGITS = range(5, 16)
 
 @dataclass(frozen=True)
 class PlainTrial:
-    """The best trial without splines, which have no short form."""
+    """The best trial without splines or generated columns, which have no short form."""
 
     params: Params
     loss: float
@@ -59,13 +60,16 @@ def _formula(run: Run, family: str) -> Formula | None:
     model = run.models[family]
     if not hasattr(model.estimators_[family], "equation"):
         return None
-    if formula := _written_out(run, family, model):
+    if not model.preprocessor_.generated and (formula := _written_out(run, family, model)):
         return formula
     trials = run.trials[(run.trials["model"] == family) & (run.trials["status"] == "ok")]
     for text, loss in trials.sort_values("loss", kind="stable")[["params", "loss"]].to_numpy():
-        if not (params := json.loads(text)).get("n_knots"):
-            plain = clone(model)
-            plain.estimators[family].set_params(**params)
+        params = json.loads(text)
+        if not params.get("n_knots") and Encoding(**encoding_choices(params)) == Encoding():
+            estimator = run.family(family).candidate(params, model.estimators[family].random_state)
+            plain = clone(model).set_params(
+                estimators={family: estimator}, encodings={family: Encoding()}
+            )
             plain, rows = fit_to_sample(plain, run.table, np.arange(len(run.table.y)))
             formula = _written_out(run, family, plain)
             return formula and replace(formula, plain_trial=PlainTrial(params, loss, rows))

@@ -7,7 +7,6 @@ from typing import Any
 
 import pandas as pd
 
-from distopt.models.catalogue import find_family
 from distopt.results.analysis import searches
 from distopt.results.report import format_1
 from distopt.results.run import Run
@@ -50,9 +49,11 @@ def _family_search(
     acted = (origins == "move") | ((trials["optimizer"] == "random") & (origins == "sampled"))
     presets = trials.loc[origins == "start", "params"].drop_duplicates().map(json.loads)
     return FamilySearch(
-        description=find_family(family, summary["settings"]["ensemble"], run.task.name).description,
+        description=run.family(family).description,
         params=chosen,
-        chosen_from=next(iter(origins[params == chosen]), "unknown"),
+        chosen_from=next(
+            iter(origins[params == run.members[family].get("searched", chosen)]), "unknown"
+        ),
         ranges=search["space"],
         presets=None if search["starts"] is None else presets.tolist(),
         origins=Counter(origins),

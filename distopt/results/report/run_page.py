@@ -3,6 +3,7 @@
 import json
 
 from distopt.evaluation.metrics import METRICS
+from distopt.models.family import encoding_choices
 from distopt.results.analysis import insights, searches
 from distopt.results.analysis.classes import ClassResults
 from distopt.results.analysis.privacy import private_features
@@ -42,7 +43,8 @@ def run_page(run: Run, images: dict[str, Image]) -> bytes:
         optimizer_results=searches.optimizer_results(run) if searches.is_comparison(run) else [],
         is_format_1=summary["format"] == 1,
         private=private_features(run),
-        takes_missing=[name for name in families if run.models[name].encodings[name] == "raw"],
+        takes_missing=[name for name in families if run.family(name).encoding == "raw"],
+        encodings=[encoding_choices(each["params"]) for each in run.members.values()],
         ClassResults=ClassResults,
         REACH=REACH,
         MOST_CLASSES=MOST_CLASSES,

@@ -1,8 +1,12 @@
 """Which levels and which missing numbers get a 0/1 column of their own."""
 
+from functools import partial
+from operator import methodcaller
+
 import numpy as np
 
 from distopt.arrays import Floats, Ints
+from distopt.steps import Step
 from distopt.tables.columns.schema import Column, Schema
 from distopt.tables.columns.values.marks import AMONG_WORDS
 
@@ -12,13 +16,31 @@ MAX_GAP_INDICATORS = 64
 MIN_ROWS = 2
 
 
-def fit_levels(schema: Schema, X: Floats, first: int) -> tuple[list[str], Ints]:
-    """The indicators' names, and `Preprocessor.slots`. `first` is the first one's column."""
+def has_several_levels(column: Column) -> bool:
+    return column.kind == "category" and len(column.levels) > 2
+
+
+def slot_steps(sources: Ints, sizes: Ints, slots: Ints) -> list[Step]:
+    """Looks up each source's codes in its own stretch of `slots`, which has its size."""
+    return [
+        partial(np.take, indices=sources, axis=1),
+        partial(np.fmin, sizes - 1),  # missing takes each category's last slot
+        methodcaller("__add__", sizes.cumsum() - sizes),
+        methodcaller("astype", int),
+        partial(np.take, slots),
+    ]
+
+
+def fit_levels(schema: Schema, X: Floats, first: int, only_two: bool) -> tuple[list[str], Ints]:
+    """The indicators' names, and `Preprocessor.slots`. `first` is the first one's column.
+
+    With `only_two`, a category of more levels gets none.
+    """
     columns = {at: column for at, column in enumerate(schema.features) if column.kind == "category"}
-    counted_as = {source: _counted_as(column) for source, column in columns.items()}
+    stand_ins = {source: counted_as(column) for source, column in columns.items()}
     counts = {
         source: np.bincount(slot[np.fmin(X[:, source], len(slot) - 1).astype(int)], None, len(slot))
-        for source, slot in counted_as.items()
+        for source, slot in stand_ins.items()
     }
     wanted = [int((rows >= MIN_ROWS).sum()) for rows in counts.values()]
     quota = _levels_per_column(wanted, min(MAX_INDICATORS, MAX_INDICATOR_CELLS // max(1, len(X))))
@@ -27,6 +49,7 @@ def fit_levels(schema: Schema, X: Floats, first: int) -> tuple[list[str], Ints]:
     for source, column in columns.items():
         rows, labels = counts[source], [*column.levels, "(new)", "(missing)"]
         commonest = np.argsort(-rows, kind="stable")[:quota]
+        commonest = commonest[:0] if only_two and has_several_levels(column) else commonest
         own = commonest[rows[commonest] >= MIN_ROWS]
         rare = np.setdiff1d(np.flatnonzero(rows), own)
         pooled = bool(len(rare) and len(own))
@@ -39,7 +62,7 @@ def fit_levels(schema: Schema, X: Floats, first: int) -> tuple[list[str], Ints]:
         if pooled:
             slots[np.setdiff1d(np.arange(len(rows)), own)] = first + len(names)
             names.append(f"{column.name}=(other)")
-        all_slots.append(slots[counted_as[source]])
+        all_slots.append(slots[stand_ins[source]])
     return names, np.concatenate(all_slots)
 
 
@@ -55,7 +78,7 @@ def fit_gaps(schema: Schema, X: Floats) -> Ints:
     return np.array(sorted(source for _, source in commonest), dtype=np.int64)
 
 
-def _counted_as(column: Column) -> Ints:
+def counted_as(column: Column) -> Ints:
     """Each slot's stand-in. A level such as None is one with missing.
 
     pandas reads the two alike, so an export that told them apart would be wrong on its frames.

@@ -1,17 +1,20 @@
 """Imputing, encoding and scaling, fitted on one fold's training rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property, partial
 from operator import methodcaller
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from distopt import steps
 from distopt.arrays import Floats, Ints
+from distopt.errors import InputError
 from distopt.steps import Branches, Step
 from distopt.tables.columns.schema import Column, Schema
-from distopt.tables.encode.indicators import fit_gaps, fit_levels
+from distopt.tables.encode.indicators import fit_gaps, fit_levels, slot_steps
+from distopt.tables.encode.level_means import LevelMeans
+from distopt.tables.encode.number_pairs import NumberPairs
 
 REACH = 2
 """A new input counts as no further from the training range than this many times its width."""
@@ -20,6 +23,23 @@ _CYCLES = {"year": 365.2425, "week": 7.0, "day": 1.0}  # in days
 _ROUNDING = 1e-14  # a relative spread this small is rounding error, not variation
 _BLOCK_CELLS = 65_536  # transform works on blocks that stay in the CPU's cache
 _ARRAYS = ("sources", "periods", "phases", "centres", "scales", "slots", "lows", "highs", "gaps")
+_GENERATED: dict[str, Any] = {"means": LevelMeans, "pairs": NumberPairs}
+
+CATEGORIES = ("indicators", "means", "both", "pairs")
+"""What a category of several levels becomes: indicators; its `LevelMeans`; both; or the means
+of pairs of categories as well as its own."""
+
+
+class Encoding(NamedTuple):
+    """How a candidate wants its inputs. The last two are parameters that a search may choose."""
+
+    missing: str = "scaled"
+    """With "raw", a missing number stays missing."""
+    categories: str = "indicators"
+    number_pairs: bool = False
+
+
+PLAIN = Encoding()
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +61,13 @@ class Preprocessor:
     highs: Floats
     slots: Ints  # per category: the output column of each level, then of new and missing; -1: none
     gaps: Ints  # for each of the last outputs, the numeric feature whose absence it marks
-    encoding: str = "scaled"
-    """With "raw", a missing number stays missing."""
+    encoding: str = "scaled"  # `Encoding.missing`
+    means: LevelMeans | None = None  # these two add columns, after those that have names
+    pairs: NumberPairs | None = None
+
+    @property
+    def generated(self) -> list[LevelMeans | NumberPairs]:
+        return [each for each in (self.means, self.pairs) if each]
 
     @property
     def indicators(self) -> int:
@@ -50,15 +75,20 @@ class Preprocessor:
 
     @classmethod
     def fit(
-        cls, schema: Schema, X: Floats, encoding: str = "scaled", extrapolate: bool = False
+        cls, schema: Schema, X: Floats, encoding: Encoding = PLAIN, extrapolate: bool = False
     ) -> Self:
+        """Without the generated columns, which need the target."""
+        if encoding.categories not in CATEGORIES:
+            raise InputError(
+                f"categories must be one of {', '.join(CATEGORIES)}, got {encoding.categories!r}"
+            )
         terms = [
             term
             for source, column in enumerate(schema.features)
             if column.kind != "category"
             for term in _numeric_terms(source, column, X[:, source], extrapolate)
         ]
-        names, slots = fit_levels(schema, X, first=len(terms))
+        names, slots = fit_levels(schema, X, len(terms), encoding.categories in ("means", "pairs"))
         gaps = fit_gaps(schema, X)
         names += [f"{schema.features[source].name}=(missing)" for source in gaps]
         if not terms and not names:
@@ -79,12 +109,12 @@ class Preprocessor:
             highs=of_terms("high"),
             slots=slots,
             gaps=gaps,
-            encoding=encoding,
+            encoding=encoding.missing,
         )
 
     def transform(self, X: Floats) -> Floats:
-        out = np.empty((len(X), len(self.names)))
-        rows = max(64, _BLOCK_CELLS // len(self.names))
+        out = np.empty((len(X), len(self.names) + sum(each.width for each in self.generated)))
+        rows = max(256, _BLOCK_CELLS // out.shape[1])
         for start in range(0, len(X), rows):
             out[start : start + rows] = steps.run(self.steps, X[start : start + rows])
         return out
@@ -92,6 +122,15 @@ class Preprocessor:
     @cached_property
     def steps(self) -> list[Step]:
         """From encoded features to the model's matrix."""
+        if not self.generated:
+            return self._named_steps()
+        branches = [self._named_steps(), *(each.steps for each in self.generated)]
+        return [
+            Branches(branches),
+            *[partial(np.nan_to_num, copy=False)] * (self.encoding != "raw"),
+        ]
+
+    def _named_steps(self) -> list[Step]:
         plain, waves = np.flatnonzero(self.periods == 0), np.flatnonzero(self.periods)
         indicated = np.unique(self.slots[self.slots >= 0])
         marks = np.arange(len(self.names) - len(self.gaps), len(self.names))
@@ -125,11 +164,7 @@ class Preprocessor:
         owners = np.zeros(len(self.names) + 1, dtype=int)
         owners[self.slots] = np.repeat(np.arange(len(sizes)), sizes)
         return [
-            _columns(np.array(list(slots), dtype=int)),
-            partial(np.fmin, sizes - 1),  # missing takes each category's last slot
-            methodcaller("__add__", sizes.cumsum() - sizes),
-            methodcaller("astype", int),
-            partial(np.take, self.slots),
+            *slot_steps(np.array(list(slots), dtype=int), sizes, self.slots),
             _columns(owners[outputs]),
             partial(np.equal, outputs),
         ]
@@ -145,11 +180,18 @@ class Preprocessor:
 
     def state(self) -> dict[str, Any]:
         """Plain arrays and JSON values. Every later release must be able to open them."""
-        return {name: getattr(self, name) for name in ("names", "encoding", *_ARRAYS)}
+        state = {name: getattr(self, name) for name in ("names", "encoding", *_ARRAYS)}
+        for name in _GENERATED:
+            if part := getattr(self, name):
+                state |= {f"{name}.{each.name}": getattr(part, each.name) for each in fields(part)}
+        return state
 
     @classmethod
     def from_state(cls, schema: Schema, state: dict[str, Any]) -> Self:
-        arrays = {name: np.asarray(state[name]) for name in _ARRAYS}
+        arrays: dict[str, Any] = {name: np.asarray(state[name]) for name in _ARRAYS}
+        for name, kind in _GENERATED.items():
+            if f"{name}.sources" in state:
+                arrays[name] = kind(*(state[f"{name}.{each.name}"] for each in fields(kind)))
         return cls(schema, list(state["names"]), **arrays, encoding=state["encoding"])
 
 

@@ -1,1 +1,0 @@
-"""distopt's default run against Optuna and FLAML on real tables; see docs/accuracy.md."""

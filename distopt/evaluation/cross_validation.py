@@ -1,0 +1,80 @@
+"""The objective of a family's search: a candidate's loss on one fold, stage by stage."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from distopt.cache import CacheScope
+from distopt.evaluation.metrics import METRICS
+from distopt.evaluation.study import Study
+from distopt.fold_output import FoldOutput
+from distopt.models.family import FOLD_WORK, Shape
+from distopt.spaces.space import Params
+
+PATIENCE = 3
+"""A fit stops after so many stages without progress,"""
+PROGRESS = 2e-4
+"""which is to lower the loss by this share."""
+STAGE_WORK = 150_000
+
+
+@dataclass(frozen=True)
+class CrossValidation:
+    study: Study
+    outer: int
+    family: str
+    shape: Shape
+
+    @property
+    def n_folds(self) -> int:
+        return len(self.study.outer_splits[self.outer].folds)
+
+    def score(self, params: Params, fold: int, cache: CacheScope) -> Iterator[FoldOutput]:
+        """The best stage so far. Its scores are "loss", "work" and, if it stops early, "rounds".
+
+        Where the fold models are the bag, the test rows' predictions follow the validation rows'.
+        """
+        study, rows = self.study, self.study.outer_splits[self.outer].folds[fold].valid
+        targets = cache.get((self.outer, fold, "targets"), lambda: study.targets(self.outer, rows))
+        encoding, with_test = study.encoding(self.family, params), study.bags_folds(self.family)
+        prepared = study.fold(self.outer, fold, encoding, cache, with_test)
+        metric = METRICS[study.metric]
+        watched = study.task.smooth_metric(metric)
+
+        estimator = study.estimator(self.family, params)
+        stages = (estimator.stages if self.shape.stops_early else estimator.one_stage)(
+            prepared.fold
+        )
+        least, bar, idle, overhead = math.nan, math.inf, 0, FOLD_WORK
+        while idle < PATIENCE:
+            # A wild candidate may overflow; its loss then says so.
+            with np.errstate(all="ignore"):
+                if (stage := next(stages, None)) is None:
+                    return
+                predicted = prepared.in_target_units(stage.predictions)
+                loss = float(watched.loss(targets, predicted[: len(rows)]))
+                if math.isnan(least) or loss < least:
+                    least, best = loss, predicted
+                    own = loss if watched is metric else metric.loss(targets, best[: len(rows)])
+                    scores = {"loss": float(own)} | (
+                        {"rounds": stage.rounds} if stage.rounds else {}
+                    )
+            idle, bar = (0, loss * (1 - PROGRESS)) if loss < bar else (idle + 1, bar)
+            work = stage.work or study.work(self.family, params, self.shape)
+            overhead += STAGE_WORK
+            yield FoldOutput(scores | {"work": round(overhead + work)}, best)
+
+
+def score_again(
+    study: Study,
+    cache: CacheScope,
+    outer: int,
+    family: str,
+    shape: Shape,
+    params: Params,
+    fold: int,
+) -> FoldOutput:
+    *_, last = CrossValidation(study, outer, family, shape).score(params, fold, cache)
+    return last

@@ -1,0 +1,64 @@
+"""Kernel ridge regression with a Matérn kernel, on rows that are divided by their length scales.
+
+A smoothness of None is the Gaussian limit.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.linalg import cho_solve
+
+from distopt.arrays import Floats
+
+BLOCK_CELLS = 2**16
+"""Correlations are made in blocks that stay in the processor's cache."""
+PRODUCT_ROWS = 1024
+JITTER = 1e-12
+
+
+def correlations(X: Floats, rows: Floats, smoothness: float | None) -> Iterator[Floats]:
+    """Those of one block of X after another with all the `rows`."""
+    stretch = np.sqrt(2 * smoothness if smoothness else 0.5)
+    centre = rows.mean(axis=0)
+    X, rows = (X - centre) * stretch, (rows - centre) * stretch
+    doubled, norms = -2 * rows.T, np.square(rows).sum(axis=1)
+    for block in np.array_split(X, 1 + len(X) * len(rows) // max(BLOCK_CELLS, 16 * len(rows))):
+        squares = block @ doubled
+        squares += norms
+        squares += np.square(block).sum(axis=1, keepdims=True)
+        if smoothness == 0.5:  # The root would blow up the rounding error of a distance near zero.
+            near, other = np.nonzero(squares < 1e-6)
+            squares[near, other] = np.square(block[near] - rows[other]).sum(axis=1)
+        r = np.abs(squares, out=squares) if smoothness is None else np.sqrt(np.abs(squares))
+        decay = np.exp(-np.minimum(r, 300, out=r))
+        if smoothness in (1.5, 2.5):
+            decay *= 1 + r if smoothness == 1.5 else 1 + r + squares / 3
+        yield decay
+
+
+def fit_exactly(X: Floats, y: Floats, weights: Floats, noise: float, nu: float | None) -> Floats:
+    """A coefficient for each row."""
+    matrix = np.concatenate(list(correlations(X, X, nu)))
+    matrix[np.diag_indices(len(y))] += noise / weights
+    return _solve(matrix, y)
+
+
+def fit_low_rank(
+    centres: Floats, X: Floats, y: Floats, weights: Floats, noise: float, nu: float | None
+) -> Floats:
+    """A coefficient for each centre: the subset of regressors (Rasmussen and Williams, 8.3.1)."""
+    matrix = noise * np.concatenate(list(correlations(centres, centres, nu)))
+    moments, roots = np.zeros(len(centres)), np.sqrt(weights.astype(np.float64))
+    for start in range(0, len(y), PRODUCT_ROWS):
+        part = slice(start, start + PRODUCT_ROWS)
+        terms = np.concatenate(list(correlations(X[part], centres, nu)))
+        terms *= roots[part, None]
+        matrix += terms.T @ terms
+        moments += (y[part] * roots[part]) @ terms
+    return _solve(matrix, moments)
+
+
+def _solve(matrix: Floats, right: Floats) -> Floats:
+    matrix[np.diag_indices(len(right))] += JITTER * matrix.diagonal().max()
+    # NumPy's factorisation lets other threads run, and SciPy's does not.
+    return cho_solve((np.linalg.cholesky(matrix).T, False), right, check_finite=False)

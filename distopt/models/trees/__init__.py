@@ -1,0 +1,1 @@
+"""Trees grown on histograms: one grower, which boosting and forests share."""

@@ -1,0 +1,52 @@
+"""A time budget. It only says when the search must stop, and never what the search tries."""
+
+import contextlib
+import math
+import time
+from collections.abc import Iterator
+from contextvars import ContextVar
+
+TOLERANCE = 0.1
+REPORT_SECONDS = 4.0
+"""To draw the figures, besides the fits and predictions that they need."""
+WRITING_SECONDS, SECONDS_PER_PREDICTION = 0.2, 3e-6
+
+_STARTED: ContextVar[float | None] = ContextVar("started", default=None)
+
+
+@contextlib.contextmanager
+def started_at(moment: float) -> Iterator[None]:
+    """Counts the first budget from a moment before the call, such as a command's start."""
+    token = _STARTED.set(moment)
+    try:
+        yield
+    finally:
+        _STARTED.reset(token)
+
+
+class Clock:
+    def __init__(self, budget: float | None) -> None:
+        self.with_report, self._budget = False, budget or math.inf
+        self._end = (_STARTED.get() or time.monotonic()) + self._budget
+        _STARTED.set(None)
+        self._waited = self._worked = 0.0
+
+    @property
+    def is_limited(self) -> bool:
+        return self._end < math.inf
+
+    @property
+    def overrun(self) -> bool:
+        return time.monotonic() > self._end + TOLERANCE * self._budget
+
+    def note_round(self, waited: float, worked: float) -> None:
+        """The seconds that a round took, and those that its trials took on all workers."""
+        self._waited += waited
+        self._worked += worked
+
+    def deadline(self, fits: list[float], refit_share: float, predictions: int) -> float:
+        """When to stop, given the final fits' seconds and the share that a report repeats."""
+        workers = max(1.0, self._worked / self._waited) if self._waited else 1.0
+        needed = max(sum(fits) / workers, *fits, 0.0) + WRITING_SECONDS
+        needed += SECONDS_PER_PREDICTION * predictions
+        return self._end - needed - self.with_report * (REPORT_SECONDS + refit_share * sum(fits))

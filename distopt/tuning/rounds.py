@@ -1,0 +1,219 @@
+"""Runs a table's searches in rounds, and between them decides which get more trials."""
+
+import math
+import time
+from collections.abc import Sequence
+
+import numpy as np
+
+from distopt.engine.schedule.job import Call, Job, Round, Searches
+from distopt.engine.search.coordinator import Coordinator
+from distopt.engine.search.journal import Journal
+from distopt.engine.search.records import RoundRecord
+from distopt.evaluation.blend import current_shares
+from distopt.evaluation.study import Study
+from distopt.models.family import FOLD_WORK
+from distopt.progress import Progress
+from distopt.results.analysis.insights import MOST_FITTED_ROWS
+from distopt.tuning.allocation import Prospect, allocate, rounds_wanted, work_after
+from distopt.tuning.bars import family_bars
+from distopt.tuning.clock import Clock
+from distopt.tuning.final_bags import final_bags, refit_work
+from distopt.tuning.library import Contender, Library, work_of
+from distopt.tuning.searches import SearchSet
+
+
+class Rounds:
+    """Each round's decisions are in the journal, so a resumed run needs no earlier predictions."""
+
+    def __init__(self, study: Study, search_set: SearchSet, journal: Journal, clock: Clock) -> None:
+        self._study, self._search_set, self._journal = study, search_set, journal
+        self._clock, self._settings, self._entries = clock, search_set.settings, search_set.entries
+        self._names = [entry.search.plan.name for entry in self._entries]
+        self.library = Library(study, search_set)
+        self.coordinators: list[Coordinator] = []
+        self.allowances = [0] * len(self._entries)
+        self.completed = 0
+        self.out_of_time = False
+        self._before = self.allowances.copy()
+        """The allowances before the last round."""
+        self._kept: list[list[int]] = [[] for _ in self._entries]
+        self._shares: dict[Contender, float] = {}
+        self._deadline = math.inf
+
+    @property
+    def work(self) -> float:
+        """That of the first outer split's trials."""
+        own = zip(self._entries, self.coordinators, strict=True)
+        return sum(work_of(t) for entry, each in own if not entry.outer for t in each.trials)
+
+    @property
+    def cut_short(self) -> bool:
+        """Whether a callback ended a search."""
+        return any(self._is_short(at) and not each.finished for at, each in self._searches())
+
+    def run(self, progress: Progress) -> Job[None]:
+        self.coordinators = yield Searches(
+            [entry.search for entry in self._entries],
+            self._study,
+            self._journal,
+            callbacks=self._settings.callbacks,
+            watch=family_bars(self._study, self._search_set, self.allowances, progress),
+            in_rounds=True,
+        )
+        if self._settings.allocates:
+            yield from self._allocated_rounds()
+        else:
+            # One trial of each gives the rest a rival, and the clock a measure.
+            yield from self._round([1] * len(self._entries))
+            if self._clock.is_limited:
+                yield from self._weigh()
+            yield from self._round([entry.search.plan.n_trials for entry in self._entries])
+        self._journal.compact()
+        yield from self.library.hold(self._contenders(), self.coordinators)
+
+    def _allocated_rounds(self) -> Job[None]:
+        wanted = rounds_wanted(self._settings.effort, self._settings.time_budget)
+        while not self.out_of_time:
+            if record := self._journal.round(self.completed):
+                self._kept = [record.kept.get(name, []) for name in self._names]
+                allowances = [record.allowances.get(name, 0) for name in self._names]
+                if self._clock.is_limited and not self._journal.round(self.completed + 1):
+                    self._before = self.allowances.copy()
+                    yield from self._weigh()
+                yield from self._round(allowances, self._kept, replayed=True)
+            elif self.completed < wanted and any(map(self._has_room, range(len(self._names)))):
+                yield from self._weigh()
+                if self.completed and time.monotonic() > self._deadline:
+                    self.out_of_time = True
+                    return
+                allowances, kept = self._allocate(), self._worth_keeping()
+                by_name = [dict(zip(self._names, each, strict=True)) for each in (allowances, kept)]
+                self._journal.add_round(self.completed, RoundRecord(*by_name))  # type: ignore[arg-type]
+                yield from self._round(allowances, kept)
+            else:
+                break
+            self.completed += not self.out_of_time
+        # The journal may hold more, from a run with a number of trials. None is given up.
+        reach = list(map(max, self.allowances, map(self._journal.reach, self._names)))
+        if reach != self.allowances and not self.out_of_time:
+            yield from self._round(reach)
+
+    def _round(
+        self, allowances: list[int], kept: list[list[int]] | None = None, replayed: bool = False
+    ) -> Job[None]:
+        """`kept` is the earlier trials that stay in the running; by default, all that are."""
+        self._kept = self._contenders() if kept is None else kept
+        if kept is None:
+            yield from self.library.hold(self._kept, self.coordinators)
+        self._before, self.allowances[:] = self.allowances.copy(), allowances
+        started, worked = time.monotonic(), self._seconds()
+        # Without its first round a run would have no model.
+        deadline = self._deadline if any(self._before) else math.inf
+        yield Round(allowances, deadline)
+        if not replayed:
+            self._clock.note_round(time.monotonic() - started, self._seconds() - worked)
+        unfinished = any(self._is_short(at) and not each.finished for at, each in self._searches())
+        self.out_of_time = unfinished and time.monotonic() > deadline
+
+    def _searches(self) -> Sequence[tuple[int, Coordinator]]:
+        return list(enumerate(self.coordinators))
+
+    def _seconds(self) -> float:
+        return sum(trial.outcome.seconds for each in self.coordinators for trial in each.trials)
+
+    def _is_short(self, at: int) -> bool:
+        return self.coordinators[at].n_scored < self.allowances[at]
+
+    def _has_room(self, at: int) -> bool:
+        return not self._is_short(at) and self.allowances[at] < self.coordinators[at].plan.n_trials
+
+    def _contenders(self) -> list[list[int]]:
+        """Of each search, the trials that were kept and the last round's best."""
+        return [
+            self._kept[at]
+            + [
+                trial.number
+                for trial in each.best_trials(
+                    self._entries[at].search.keep_outputs, self._before[at]
+                )
+            ]
+            for at, each in self._searches()
+        ]
+
+    def _worth_keeping(self) -> list[list[int]]:
+        """Each search's best trial, and those in the blend."""
+        kept = [{trial.number for trial in each.best_trials(1)} for each in self.coordinators]
+        for contender, share in self._shares.items():
+            if share:
+                kept[contender.search].add(contender.trial.number)
+        return list(map(sorted, kept))
+
+    def _weigh(self) -> Job[None]:
+        """Blends what there is so far."""
+        yield from self.library.hold(self._contenders(), self.coordinators)
+        pools = map(self.library.of_outer, range(len(self._study.outer_splits)))
+        filled = {outer: pool for outer, pool in enumerate(pools) if pool}
+        found = yield [
+            Call(current_shares, (outer, np.array([each.out_of_fold for each in pool])), outer)
+            for outer, pool in filled.items()
+        ]
+        self._shares = {
+            contender: float(share)
+            for pool, shares in zip(filled.values(), found, strict=True)
+            for contender, share in zip(pool, shares, strict=True)
+        }
+        self._set_deadline()
+
+    def _set_deadline(self) -> None:
+        study, pool = self._study, self.library.of_outer(0)
+        everything = sum(work_of(trial) for each in self.coordinators for trial in each.trials)
+        pace = self._seconds() / everything if everything else 0.0
+        bests = {
+            (at, trial.number) for at, each in self._searches() for trial in each.best_trials(1)
+        }
+        shares = {
+            each: self._shares.get(each, 0.0)
+            for each in pool
+            if self._shares.get(each) or (each.search, each.trial.number) in bests
+        }
+        bags = final_bags(study, shares, self.work)
+        fits = [pace * size * refit_work(study, each) for each, size in bags.items()]
+        rows, outputs = len(study.data.y), len(study.data.schema.classes) or 1
+        refit_share = min(1.0, MOST_FITTED_ROWS / rows) * len(bags) / max(1, sum(bags.values()))
+        self._deadline = self._clock.deadline(fits, refit_share, 2 * rows * outputs * len(bests))
+
+    def _allocate(self) -> list[int]:
+        study, allowances = self._study, self.allowances.copy()
+        rows, columns = study.data.X.shape
+        total = work_after(self.completed + 1, rows, columns, study.nested)
+        # A family must be in every outer split to be tested, and one that was named is wanted.
+        everyone = study.nested or bool(self._settings.models)
+        for outer in range(len(study.outer_splits)):
+            own = [at for at, entry in enumerate(self._entries) if entry.outer == outer]
+            counts = allocate(list(map(self._prospect, own)), total, everyone)
+            for at, count in zip(own, counts, strict=True):
+                allowances[at] = max(allowances[at], count)
+        return allowances
+
+    def _prospect(self, at: int) -> Prospect:
+        entry, coordinator = self._entries[at], self.coordinators[at]
+        plan, shape = coordinator.plan, self._search_set.shapes[entry.outer]
+        estimates = [
+            entry.search.objective.n_folds
+            * (FOLD_WORK + self._study.work(entry.family, each, shape))
+            for each in plan.starts or [{}]
+        ]
+        # A failed trial counts no work, but must not make its family look cheap.
+        spent = [work_of(trial) or estimates[0] for trial in coordinator.trials]
+        shares = {c.trial.number: share for c, share in self._shares.items() if c.search == at}
+        family = self._study.family(entry.family)
+        return Prospect(
+            family.promise,
+            family.tunability,
+            estimates,
+            spent,
+            plan.n_trials if self._has_room(at) else len(spent),
+            sum(shares.values()),
+            sum(share for number, share in shares.items() if number >= self._before[at]),
+        )
