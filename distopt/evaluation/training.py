@@ -45,6 +45,11 @@ class FittedFamily:
     estimator: Any
     limits: Floats
 
+    @property
+    def holds_rows(self) -> bool:
+        means = self.preprocessor.means
+        return self.estimator.holds_rows or bool(means and means.holds_rows)
+
     def steps(self, task: Task, estimator: Any = None) -> list[Step]:
         """From the preprocessor's matrix to predictions; `estimator` stands in for the own."""
         chosen = self.estimator if estimator is None else estimator

@@ -1,5 +1,7 @@
 """Finds a family by name, and picks the families that a table gets by default."""
 
+import math
+
 from distopt.errors import InputError
 from distopt.models import CLASSIFIERS, FAMILIES
 from distopt.models.base.ensembles import FORMS, in_form
@@ -43,3 +45,8 @@ def default_families(shape: Shape, task: str = "regression") -> list[str]:
         "boosting": shape.classes <= MANY_CLASSES,
     }
     return [name for name in BY_TASK[task] if pays.get(name, True)]
+
+
+def is_usual(name: str, shape: Shape) -> bool:
+    """Whether a default run always has it, for its equation or for programs that ask for it."""
+    return shape.rows <= {"gpr": 3_000, "tree": 2_000}.get(name, math.inf)

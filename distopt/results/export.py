@@ -71,4 +71,4 @@ def plain_pipeline(model: TableModel) -> Pipeline:
 
 
 def _row_holders(model: TableModel) -> list[str]:
-    return [name for name, estimator in model.estimators_.items() if estimator.holds_rows]
+    return [name for name, part in model.parts_.items() if part.holds_rows]

@@ -16,6 +16,10 @@ GROWTH = 1.5
 """Of all the work so far, from one round to the next."""
 DOUBT = 0.5
 """How much of its promise a family keeps once it has been tried."""
+CHEAP = 0.06
+"""As a share of all the work."""
+USUAL_BY = 4
+"""The round in which the usual families are tried, if they have not earned it before."""
 
 
 def rounds_wanted(effort: str | None, time_budget: float | None) -> float:
@@ -39,6 +43,8 @@ class Prospect:
     spent: list[float]
     """The work of each of its trials so far."""
     most: int
+    expected: bool = False
+    """Whether it gets a first trial at any cost, and its other presets if they are cheap."""
     share: float = 0.0
     """Of the blend."""
     new_share: float = 0.0
@@ -60,11 +66,11 @@ class Prospect:
         return correction * self.estimates[trial]
 
 
-def allocate(prospects: Sequence[Prospect], total: float, everyone: bool) -> list[int]:
+def allocate(prospects: Sequence[Prospect], total: float) -> list[int]:
     """How many trials each is to have, so that all the work comes to about `total`.
 
     Returns diminish, so the next trial goes to the family with the most worth for its work so far
-    and that trial's. With `everyone`, each gets a first trial whatever it costs.
+    and that trial's.
     """
     counts = [len(each.spent) for each in prospects]
     work = [sum(each.spent) for each in prospects]
@@ -72,8 +78,12 @@ def allocate(prospects: Sequence[Prospect], total: float, everyone: bool) -> lis
     def after_next(at: int) -> float:
         return work[at] + prospects[at].cost(counts[at])
 
+    def is_owed(at: int) -> bool:
+        cheap = counts[at] < len(prospects[at].estimates) and after_next(at) <= CHEAP * total
+        return prospects[at].expected and (cheap or not counts[at])
+
     while open_ := [at for at, each in enumerate(prospects) if counts[at] < each.most]:
-        owed = [at for at in open_ if everyone and not counts[at]]
+        owed = list(filter(is_owed, open_))
         best = max(owed or open_, key=lambda at: prospects[at].worth / after_next(at))
         if not owed and sum(work) + prospects[best].cost(counts[best]) / 2 > total:
             # The family with the most promise is tried even if it takes more than the round has.

@@ -12,10 +12,11 @@ from distopt.engine.search.journal import Journal
 from distopt.engine.search.records import RoundRecord
 from distopt.evaluation.blend import current_shares
 from distopt.evaluation.study import Study
+from distopt.models.catalogue import is_usual
 from distopt.models.family import FOLD_WORK
 from distopt.progress import Progress
 from distopt.results.analysis.insights import MOST_FITTED_ROWS
-from distopt.tuning.allocation import Prospect, allocate, rounds_wanted, work_after
+from distopt.tuning.allocation import USUAL_BY, Prospect, allocate, rounds_wanted, work_after
 from distopt.tuning.bars import family_bars
 from distopt.tuning.clock import Clock
 from distopt.tuning.final_bags import final_bags, refit_work
@@ -187,11 +188,9 @@ class Rounds:
         study, allowances = self._study, self.allowances.copy()
         rows, columns = study.data.X.shape
         total = work_after(self.completed + 1, rows, columns, study.nested)
-        # A family must be in every outer split to be tested, and one that was named is wanted.
-        everyone = study.nested or bool(self._settings.models)
         for outer in range(len(study.outer_splits)):
             own = [at for at, entry in enumerate(self._entries) if entry.outer == outer]
-            counts = allocate(list(map(self._prospect, own)), total, everyone)
+            counts = allocate(list(map(self._prospect, own)), total)
             for at, count in zip(own, counts, strict=True):
                 allowances[at] = max(allowances[at], count)
         return allowances
@@ -208,12 +207,15 @@ class Rounds:
         spent = [work_of(trial) or estimates[0] for trial in coordinator.trials]
         shares = {c.trial.number: share for c, share in self._shares.items() if c.search == at}
         family = self._study.family(entry.family)
+        # To be tested by outer folds, a family has to be in all of them.
+        named, late = bool(self._settings.models), self.completed + 1 >= USUAL_BY
         return Prospect(
             family.promise,
             family.tunability,
             estimates,
             spent,
             plan.n_trials if self._has_room(at) else len(spent),
+            named or self._study.nested or (is_usual(entry.family, shape) and late),
             sum(shares.values()),
             sum(share for number, share in shares.items() if number >= self._before[at]),
         )

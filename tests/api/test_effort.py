@@ -13,7 +13,7 @@ from distopt import InputError
 from distopt.tuning import allocation
 from distopt.tuning.allocation import Prospect, allocate
 from tests.api.test_invariants import interrupt_after
-from tests.helpers import assert_same_trials, command, contents, make_table
+from tests.helpers import FIVE, assert_same_trials, command, contents, make_table
 
 TABLE = make_table(330)
 TABLE["y"] += 2 * (TABLE["a"] > 2) * (TABLE["b"] > 2)  # a step, for the trees
@@ -98,6 +98,10 @@ def test_the_blend_draws_on_several_candidates_of_a_family(default):
     assert set(default.model.shares) == set(members.index)
 
 
+def test_a_default_run_has_every_usual_family(default):
+    assert set(default.models) == {*FIVE, "gpr", "tree", "boosting", "mlp", "blend"}
+
+
 def test_a_fit_that_stopped_early_is_saved_with_its_rounds(default):
     trials = default.trials.query("model == 'boosting'")
     most = json.loads(trials["params"].iloc[0])["max_iter"]
@@ -136,17 +140,17 @@ def test_work_follows_the_share_of_the_blend_and_not_the_price_of_a_trial():
         prospect(0.1, 5.0, 1, share=0.5),
         prospect(trials=1),
     )
-    counts = allocate([cheap, dear, idle], 100, everyone=False)
+    counts = allocate([cheap, dear, idle], 100)
     assert counts[0] == pytest.approx(5 * counts[1], abs=5) and counts[2] < 5
     assert counts[0] + 5 * counts[1] + counts[2] == pytest.approx(100, abs=3)
 
 
 def test_a_family_that_has_just_improved_the_blend_gets_more():
     rising, settled = prospect(trials=3, share=0.5, new_share=0.4), prospect(trials=3, share=0.5)
-    assert np.subtract(*allocate([rising, settled], 40, everyone=False)) > 5
+    assert np.subtract(*allocate([rising, settled], 40)) > 5
 
 
 def test_too_costly_a_family_waits_unless_it_is_the_best_hope_or_was_asked_for():
-    for cost, everyone in itertools.product([1.0, 500.0], [False, True]):
-        counts = allocate([prospect(0.5, cost), prospect(0.1, 900.0)], 10, everyone)
-        assert counts[0] >= 1 and counts[1] == everyone
+    for cost, expected in itertools.product([1.0, 500.0], [False, True]):
+        counts = allocate([prospect(0.5, cost), prospect(0.1, 900.0, expected=expected)], 10)
+        assert counts[0] >= 1 and counts[1] == expected

@@ -1,13 +1,17 @@
 """Level means and pairs of numbers."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pandas as pd
 import pytest
 
+from distopt import InputError
 from distopt.evaluation.tasks import Regression
 from distopt.evaluation.training import Rows, Training
 from distopt.results import archive
 from distopt.tables import Column, Encoding, Preprocessor, Schema
+from tests.helpers import quick_tune
 
 TASK = Regression(extrapolate=False, nonnegative=False)
 
@@ -28,7 +32,7 @@ def test_a_levels_column_is_its_mean_target_drawn_towards_the_middle():
     encoder = trained(categories(5), X, y, categories="means").preprocessor
     expected = (pd.Series(y).groupby(X[:, 0]).mean() - y.mean()) / y.std()
     means = encoder.transform(np.array([[0], [1], [2], [3], [4], [5], [np.nan]]))[:, -1]
-    np.testing.assert_allclose(means[:5], expected, rtol=0.01)
+    np.testing.assert_allclose(means[:5], expected, rtol=0.02)
     assert (np.abs(means[:5]) < np.abs(expected)).all() and not means[5:].any()
 
 
@@ -84,3 +88,18 @@ def test_generated_columns_are_stored_and_take_any_new_row(missing):
     stored = Preprocessor.from_state(schema, archive.unpack(archive.pack(encoder.state())))
     np.testing.assert_array_equal(stored.transform(new), encoder.transform(new))
     assert np.isfinite(encoder.transform(new)[: -1 if missing == "raw" else None]).all()
+
+
+@pytest.mark.parametrize(
+    ("levels", "way", "holds"), [(150, "pairs", True), (150, "means", False), (20, "pairs", False)]
+)
+def test_an_export_is_refused_if_its_means_are_of_single_rows(levels, way, holds):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.integers(levels, size=(500, 2)), columns=["a", "b"]).map("k{}".format)
+    table["y"] = rng.normal(size=500)
+    spaces = {"linear": {"categories": way}}
+    run = quick_tune(table, models="linear", spaces=spaces, n_trials=1, categories=["a", "b"])
+    with pytest.raises(InputError, match="holds the training rows") if holds else nullcontext():
+        run.export()
+    exported = run.export(include_rows=True).predict(table)
+    np.testing.assert_allclose(exported, run.model.predict(table), atol=1e-9)

@@ -23,7 +23,7 @@ def is_hopeless(steps: Sequence[float], fold: int, rival: Sequence[float]) -> bo
     """
     if len(steps) < FEWEST_STEPS or len(rival) < 2:
         return False
-    gained = steps[-1 - len(steps) // 3] - steps[-1]
+    gained = steps[-1 - math.ceil(len(steps) / 3)] - steps[-1]
     return steps[-1] - 2 * gained > rival[fold] + statistics.stdev(rival)
 
 

@@ -112,7 +112,7 @@ class BaggedARD(BaggedOnTerms):
         return self._average(design, members, np.sqrt(squares * design.variances))
 
     def _member_work(self, shape: Shape, terms: int) -> float:
-        return super()._member_work(shape, terms) + 2 * (terms + 12) ** 3
+        return super()._member_work(shape, terms) + 0.25 * (terms + 25) ** 3
 
     def _sklearn_regressor(self, fold: Fold) -> Any:
         bagging = self._sklearn_bagging(ARDRegression(**self._priors._asdict()), fold)

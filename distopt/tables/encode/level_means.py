@@ -19,7 +19,9 @@ MOST_CLASSES = 4
 MOST_PAIRS = 40
 COUNTED_FROM = 10
 """With fewer levels, how common each is only says which it is."""
-LEAST_PULL, MOST_PULL = 0.5, 20.0
+SPARSE_FROM = 100
+"""With so many levels, most pairs have one row or none, and those of one are worth having."""
+LEAST_PULL, MOST_PULL = 1.0, 20.0
 """In rows' worth of evidence, towards the mean of all rows."""
 
 
@@ -39,6 +41,8 @@ class LevelMeans:
     """For each key and then for any other: the means, and the count."""
     kept: Ints
     """Which of all the groups' values become columns."""
+    holds_rows: bool
+    """Whether a key may be that of one row, whose levels and target it then gives away."""
 
     @classmethod
     def fit(
@@ -60,19 +64,20 @@ class LevelMeans:
         targets = _targets(y, weights, len(schema.classes))
         weights = np.ones(len(y)) if weights is None else weights / weights.mean()
         inner = np.random.RandomState(0).permutation(len(y)) % INNER_FOLDS
+        holds_rows = bool(with_pairs and sizes.max() >= SPARSE_FROM)
+        least_rows = 1 if holds_rows else MIN_ROWS
         keys, values, own = [], [], []
         for column in all_keys.T:
             levels, distinct = pd.factorize(column)
-            whole, without = _statistics(levels, inner, targets, weights)
-            # What one row alone shows is no statistic, and would disclose that row's target.
-            common = np.bincount(levels) >= MIN_ROWS
+            whole, without = _statistics(levels, inner, targets, weights, least_rows)
+            common = np.bincount(levels) >= least_rows
             keys.append(distinct[common])
             values.append(whole[common])
             own.append(without)
         wanted = np.ones((len(groups), len(targets) + 1), bool)
         wanted[:, -1] = spans >= COUNTED_FROM
         kept, unknown = np.flatnonzero(wanted), np.zeros((1, wanted.shape[1]))
-        fitted = cls(*layout, np.concatenate(keys), np.vstack([*values, unknown]), kept)
+        fitted = cls(*layout, np.concatenate(keys), np.vstack([*values, unknown]), kept, holds_rows)
         return fitted, np.hstack(own)[:, kept]
 
     @property
@@ -126,7 +131,7 @@ def _targets(y: Floats, weights: Floats | None, classes: int) -> Floats:
 
 
 def _statistics(
-    levels: Ints, inner: Ints, targets: Floats, weights: Floats
+    levels: Ints, inner: Ints, targets: Floats, weights: Floats, least_rows: int
 ) -> tuple[Floats, Floats]:
     """Those of each level, and for each row those of its level in the other inner folds."""
     cells = levels * INNER_FOLDS + inner
@@ -144,7 +149,7 @@ def _statistics(
         without.append(totals[1] / (mass[1] + pull))
     whole.append(np.log1p(counts[0] * (1 - 1 / INNER_FOLDS)) / 2)
     without.append(np.log1p(counts[1]) / 2)
-    return np.column_stack(whole), np.column_stack(without) * (counts[1] >= MIN_ROWS)[:, None]
+    return np.column_stack(whole), np.column_stack(without) * (counts[1] >= least_rows)[:, None]
 
 
 def _pull(totals: Floats, mass: Floats) -> float:
