@@ -92,7 +92,10 @@ class Study:
         if categories != "indicators":
             numbers += level_means.most_columns(shape.levels, shape.scores, categories == "pairs")
         seen = replace(shape, columns=max(1, numbers + indicators), indicators=indicators)
-        return self.estimator(family, params).work(seen)
+        try:
+            return float(self.estimator(family, params).work(seen))
+        except (TypeError, ValueError, ArithmeticError):
+            return 0.0  # A user's space may hold values that no fit takes; the trial will say so.
 
     @cached_property
     def _has_gaps(self) -> bool:

@@ -8,9 +8,9 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-EFFORTS = {"quick": 1, "default": 5, "best": 10}
+EFFORTS = {"quick": 1, "default": 6, "best": 11}
 """How many rounds each has."""
-FIRST_ROUND = 2e7
+FIRST_ROUND = 1.2e7
 """Its work, over the table's size: its rows to the power 0.6, and more if it is wide."""
 GROWTH = 1.5
 """Of all the work so far, from one round to the next."""
@@ -18,7 +18,7 @@ DOUBT = 0.5
 """How much of its promise a family keeps once it has been tried."""
 CHEAP = 0.06
 """As a share of all the work."""
-USUAL_BY = 4
+USUAL_BY = 5
 """The round in which the usual families are tried, if they have not earned it before."""
 
 
@@ -39,7 +39,9 @@ class Prospect:
     promise: float
     tunability: float
     estimates: Sequence[float]
-    """The work of each of its starting points."""
+    """The work of each of its presets,"""
+    typical: float
+    """and of an average point of its space."""
     spent: list[float]
     """The work of each of its trials so far."""
     most: int
@@ -58,12 +60,13 @@ class Prospect:
         return DOUBT * self.promise + self.tunability * (self.share + self.new_share)
 
     def cost(self, trial: int) -> float:
-        if trial >= len(self.estimates):
-            known = self.spent or self.estimates
-            return sum(known) / len(known)
         tried = min(len(self.spent), len(self.estimates))
         correction = sum(self.spent[:tried]) / sum(self.estimates[:tried]) if tried else 1.0
-        return correction * self.estimates[trial]
+        if trial < len(self.estimates):
+            return correction * self.estimates[trial]
+        # Costs vary much, so the estimate counts for as much as two trials do.
+        known = [correction * self.typical] * 2 + self.spent[tried:]
+        return sum(known) / len(known)
 
 
 def allocate(prospects: Sequence[Prospect], total: float) -> list[int]:

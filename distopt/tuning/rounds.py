@@ -13,7 +13,6 @@ from distopt.engine.search.records import RoundRecord
 from distopt.evaluation.blend import current_shares
 from distopt.evaluation.study import Study
 from distopt.models.catalogue import is_usual
-from distopt.models.family import FOLD_WORK
 from distopt.progress import Progress
 from distopt.results.analysis.insights import MOST_FITTED_ROWS
 from distopt.tuning.allocation import USUAL_BY, Prospect, allocate, rounds_wanted, work_after
@@ -198,13 +197,9 @@ class Rounds:
     def _prospect(self, at: int) -> Prospect:
         entry, coordinator = self._entries[at], self.coordinators[at]
         plan, shape = coordinator.plan, self._search_set.shapes[entry.outer]
-        estimates = [
-            entry.search.objective.n_folds
-            * (FOLD_WORK + self._study.work(entry.family, each, shape))
-            for each in plan.starts or [{}]
-        ]
+        estimates, typical = self._search_set.estimates(at)
         # A failed trial counts no work, but must not make its family look cheap.
-        spent = [work_of(trial) or estimates[0] for trial in coordinator.trials]
+        spent = [work_of(trial) or typical for trial in coordinator.trials]
         shares = {c.trial.number: share for c, share in self._shares.items() if c.search == at}
         family = self._study.family(entry.family)
         # To be tested by outer folds, a family has to be in all of them.
@@ -213,6 +208,7 @@ class Rounds:
             family.promise,
             family.tunability,
             estimates,
+            typical,
             spent,
             plan.n_trials if self._has_room(at) else len(spent),
             named or self._study.nested or (is_usual(entry.family, shape) and late),

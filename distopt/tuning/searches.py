@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,14 @@ from distopt.errors import InputError, SearchFailed
 from distopt.evaluation.cross_validation import CrossValidation
 from distopt.evaluation.study import Study
 from distopt.models.catalogue import default_families
-from distopt.models.family import DEFAULT_TRIALS, ENCODING_CHOICES, Family, NotApplicable, Shape
+from distopt.models.family import (
+    DEFAULT_TRIALS,
+    ENCODING_CHOICES,
+    FOLD_WORK,
+    Family,
+    NotApplicable,
+    Shape,
+)
 from distopt.optimizers import name_of
 from distopt.spaces.dimensions import Choice, Dimension, Integer, Real
 from distopt.spaces.space import Params, Space
@@ -25,6 +33,7 @@ from distopt.tuning.settings import Settings
 KEPT, KEPT_OF_A_BAG = 2, 8
 """How many of a round's best trials the blend may draw on. Fast candidates are much alike."""
 KEPT_BYTES = 512 * 2**20
+SAMPLED_POINTS = 16
 UNTRIED = "it was too costly for this effort"
 
 
@@ -41,6 +50,7 @@ class SearchSet:
         self.shapes = [study.shape(outer) for outer in range(len(study.outer_splits))]
         self._resolutions = [study.resolution(outer) for outer in range(len(study.outer_splits))]
         self.entries: list[Entry] = []
+        self._estimates: dict[int, tuple[list[float], float]] = {}
         self.skipped: dict[str, str] = {}
         """Families that are out of the running, and why."""
         defaults = default_families(self.shapes[0], study.task.name)
@@ -94,6 +104,20 @@ class SearchSet:
                 for column, values in trial_columns(entry.family, coordinator).items():
                     table.setdefault(column, []).extend(values)
         return table
+
+    def estimates(self, at: int) -> tuple[list[float], float]:
+        """The work of each of a search's starting points, and of an average point of its space."""
+        if at not in self._estimates:
+            entry, space = self.entries[at], self.entries[at].search.plan.space
+            folds, shape = entry.search.objective.n_folds, self.shapes[entry.outer]
+
+            def work(params: Params) -> float:
+                return folds * (FOLD_WORK + self._study.work(entry.family, params, shape))
+
+            points = np.random.default_rng(0).random((SAMPLED_POINTS, len(space)))
+            typical = fmean(work(space.params(codes)) for codes in space.codes(points).tolist())
+            self._estimates[at] = list(map(work, entry.search.plan.starts)), typical
+        return self._estimates[at]
 
     def described(self) -> dict[str, dict[str, Any]]:
         """Each family's ranges, starting points and number of candidates, for the summary."""

@@ -26,7 +26,7 @@ def tune(**options):
 @pytest.fixture(scope="module", autouse=True)
 def little_work():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(allocation, "FIRST_ROUND", allocation.FIRST_ROUND / 3)
+        patch.setattr(allocation, "FIRST_ROUND", allocation.FIRST_ROUND / 2.5)
         yield
 
 
@@ -131,7 +131,7 @@ def test_bad_budgets_name_their_cause(options, cause):
 
 
 def prospect(promise=0.1, cost=1.0, trials=0, **shares):
-    return Prospect(promise, 1.0, [cost], [cost] * trials, 200, **shares)
+    return Prospect(promise, 1.0, [cost], cost, [cost] * trials, 200, **shares)
 
 
 def test_work_follows_the_share_of_the_blend_and_not_the_price_of_a_trial():
