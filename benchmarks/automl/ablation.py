@@ -13,7 +13,7 @@ from benchmarks.automl.__main__ import PAGE
 from benchmarks.automl.contest import error_of
 from benchmarks.automl.tables import TABLES, files_of
 from benchmarks.pages import markdown_table, rewrite
-from distopt.tuning import allocation, rounds
+from distopt.tuning.budget import allocation, rounds
 
 OPTIMIZERS = ("random", "mvo", "jellyfish")
 SMALL = ("concrete", "segment", "ames", "diabetes", "abalone", "mlc_churn")

@@ -46,7 +46,7 @@ def totals(results: Results) -> str:
             wins = sum(ratio < 1 for ratio in ratios)
             time = geometric_mean(over(row, name, "autogluon", "seconds") for row in rows)
             cells = [*(f"{each:.3f}" for each in figures), f"{wins}, {len(rows) - wins}"]
-            lines.append([LABELS[name], f"{len(rows)} {group}", *cells, f"1/{1 / time:.1f}"])
+            lines.append([LABELS[name], f"{len(rows)} {group}", *cells, f"{time:.3f}"])
     return markdown_table(header, lines)
 
 

@@ -27,7 +27,7 @@ def run(arguments: argparse.Namespace) -> int:
     from distopt.api.batch import Batch
     from distopt.api.tune import tune
     from distopt.cli.leaderboard import print_run
-    from distopt.tuning.clock import started_at
+    from distopt.tuning.budget.clock import started_at
 
     arguments.out = arguments.out or default_out(arguments.data)
     with started_at(started):

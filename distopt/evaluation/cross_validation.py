@@ -1,5 +1,6 @@
 """The objective of a family's search: a candidate's loss on one fold, stage by stage."""
 
+import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -44,27 +45,23 @@ class CrossValidation:
         watched = study.task.smooth_metric(metric)
 
         estimator = study.estimator(self.family, params)
-        stages = (estimator.stages if self.shape.stops_early else estimator.one_stage)(
-            prepared.fold
-        )
-        least, bar, idle, overhead = math.nan, math.inf, 0, FOLD_WORK
-        while idle < PATIENCE:
+        fit = estimator.stages if self.shape.stops_early else estimator.one_stage
+        stages, least, bar, idle = fit(prepared.fold), math.nan, math.inf, 0
+        for count in itertools.count(1):
             # A wild candidate may overflow; its loss then says so.
             with np.errstate(all="ignore"):
-                if (stage := next(stages, None)) is None:
+                if idle == PATIENCE or (stage := next(stages, None)) is None:
                     return
                 predicted = prepared.in_target_units(stage.predictions)
                 loss = float(watched.loss(targets, predicted[: len(rows)]))
                 if math.isnan(least) or loss < least:
                     least, best = loss, predicted
                     own = loss if watched is metric else metric.loss(targets, best[: len(rows)])
-                    scores = {"loss": float(own)} | (
-                        {"rounds": stage.rounds} if stage.rounds else {}
-                    )
+                    scores = {"loss": float(own)}
+                    scores |= {"rounds": stage.rounds} if stage.rounds else {}
             idle, bar = (0, loss * (1 - PROGRESS)) if loss < bar else (idle + 1, bar)
             work = stage.work or study.work(self.family, params, self.shape)
-            overhead += STAGE_WORK
-            yield FoldOutput(scores | {"work": round(overhead + work)}, best)
+            yield FoldOutput(scores | {"work": round(FOLD_WORK + count * STAGE_WORK + work)}, best)
 
 
 def score_again(

@@ -8,7 +8,7 @@ from distopt import steps
 from distopt.arrays import Floats, Ints, rows_of
 from distopt.cache import CacheScope
 from distopt.evaluation.metrics.base import Targets
-from distopt.evaluation.predictions import Predictions
+from distopt.evaluation.selection.predictions import Predictions
 from distopt.evaluation.splits import Split
 from distopt.evaluation.study import Study
 from distopt.evaluation.training import FittedFamily, Training, in_target_units

@@ -4,9 +4,9 @@ import math
 
 from distopt.errors import InputError
 from distopt.models import CLASSIFIERS, FAMILIES
-from distopt.models.base.ensembles import FORMS, in_form
 from distopt.models.families.logistic import has_room_for_terms
 from distopt.models.family import Family, Shape
+from distopt.models.forms.ensembles import FORMS, in_form
 
 FAST_FAMILIES = ("knn", "poly", "tweedie", "ard", "linear")
 FAST_CLASSIFIERS = ("knn", "poly", "logistic")

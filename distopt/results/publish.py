@@ -13,9 +13,9 @@ import pandas as pd
 from distopt.arrays import Floats
 from distopt.cache import CacheScope
 from distopt.evaluation.final_fit import final_fit
-from distopt.evaluation.predictions import Predictions
-from distopt.evaluation.ranking import BLEND, Entrants
-from distopt.evaluation.selection import Selection
+from distopt.evaluation.selection.predictions import Predictions
+from distopt.evaluation.selection.ranking import BLEND, Entrants
+from distopt.evaluation.selection.winner import Selection
 from distopt.evaluation.study import Study
 from distopt.results import archive, layout
 from distopt.results.run import leaderboard_of

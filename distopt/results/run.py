@@ -13,7 +13,7 @@ from sklearn.base import clone
 
 from distopt.arrays import Ints
 from distopt.errors import InputError
-from distopt.evaluation.ranking import BLEND
+from distopt.evaluation.selection.ranking import BLEND
 from distopt.evaluation.table_model import TableModel, model_class
 from distopt.evaluation.tasks import Task, task_of
 from distopt.evaluation.training import FittedFamily, Rows

@@ -10,17 +10,21 @@ from distopt.arrays import Floats
 from distopt.engine.schedule.job import Call, Job
 from distopt.engine.search.journal import Journal
 from distopt.engine.search.trial_table import as_plain
-from distopt.evaluation.blend import Blend, blend_of
-from distopt.evaluation.predictions import Predictions, predict_baselines, predict_test_rows
-from distopt.evaluation.ranking import Entrants
+from distopt.evaluation.selection.blend import Blend, blend_of
+from distopt.evaluation.selection.predictions import (
+    Predictions,
+    predict_baselines,
+    predict_test_rows,
+)
+from distopt.evaluation.selection.ranking import Entrants
 from distopt.evaluation.study import Study
 from distopt.progress import Progress
 from distopt.results import layout, publish
 from distopt.results.publish import Files
-from distopt.tuning.clock import Clock
-from distopt.tuning.final_bags import final_bags, refit_params, refit_work
-from distopt.tuning.library import Contender
-from distopt.tuning.rounds import Rounds
+from distopt.tuning.budget.clock import Clock
+from distopt.tuning.budget.final_bags import final_bags, refit_params, refit_work
+from distopt.tuning.budget.library import Contender
+from distopt.tuning.budget.rounds import Rounds
 from distopt.tuning.searches import UNTRIED, SearchSet
 
 LARGE_CELLS = 2_000_000

@@ -15,7 +15,7 @@ from distopt.results.publish import Files
 from distopt.results.run import Run, load
 from distopt.storage import Folder
 from distopt.tables import Source
-from distopt.tuning.clock import Clock
+from distopt.tuning.budget.clock import Clock
 from distopt.tuning.fitting import search_and_fit
 from distopt.tuning.resuming import identity_of, is_finished
 from distopt.tuning.run_folder import RunFolder, check_usable

@@ -6,7 +6,7 @@ from typing import Any
 from sklearn.base import BaseEstimator
 
 from distopt.errors import InputError
-from distopt.evaluation.ranking import BLEND
+from distopt.evaluation.selection.ranking import BLEND
 from distopt.models.catalogue import BY_TASK
 from distopt.tuning.search_options import as_list, as_names
 

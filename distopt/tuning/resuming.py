@@ -11,7 +11,7 @@ from distopt.optimizers import name_of
 from distopt.results import layout
 from distopt.results.run import Run
 from distopt.storage import Folder
-from distopt.tuning.allocation import rounds_wanted
+from distopt.tuning.budget.allocation import rounds_wanted
 from distopt.tuning.fingerprint.values import Fingerprint
 from distopt.tuning.settings import Settings
 

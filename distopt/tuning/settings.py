@@ -16,7 +16,7 @@ from distopt.models.catalogue import BY_TASK, find_family
 from distopt.optimizers import name_of
 from distopt.spaces.dimensions import Choice, Dimension, Integer, Real, as_dimension
 from distopt.tables import ReadOptions, Roles, Source
-from distopt.tuning.allocation import EFFORTS
+from distopt.tuning.budget.allocation import EFFORTS
 from distopt.tuning.model_list import ModelList
 from distopt.tuning.search_options import SearchOptions, as_list, check_seconds
 

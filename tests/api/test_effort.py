@@ -10,8 +10,8 @@ import pytest
 
 import distopt
 from distopt import InputError
-from distopt.tuning import allocation
-from distopt.tuning.allocation import Prospect, allocate
+from distopt.tuning.budget import allocation
+from distopt.tuning.budget.allocation import Prospect, allocate
 from tests.api.test_invariants import interrupt_after
 from tests.helpers import FIVE, assert_same_trials, command, contents, make_table
 
@@ -64,6 +64,16 @@ def test_a_run_that_is_interrupted_twice_ends_the_same(default, tmp_path):
         with pytest.raises(KeyboardInterrupt):
             tune(out=tmp_path, callbacks=interrupt_after(count))
     assert_same_run(tune(out=tmp_path), default)
+
+
+def test_searches_that_a_callback_ended_go_on_without_it(tmp_path):
+    stopped = tune(out=tmp_path, callbacks=lambda trial: trial.search in ("boosting", "mlp"))
+    assert stopped.summary["stopped"]
+    resumed = tune(out=tmp_path)
+    assert_begins(stopped, resumed)
+    least = resumed.trials.query("status == 'ok'").groupby("model")["loss"].min()
+    cv = resumed.leaderboard.set_index("model")["cv_rmse"]
+    np.testing.assert_allclose(cv[least.index], least, rtol=1e-8)
 
 
 def test_the_clock_only_stops(default, tmp_path, monkeypatch):

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from distopt.evaluation.blend import blend_shares
 from distopt.evaluation.metrics import METRICS, Targets
+from distopt.evaluation.selection.blend import blend_shares
 
 RMSE = METRICS["rmse"]
 

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from distopt.evaluation.blend import Blend, blend_of
-from distopt.evaluation.predictions import Predictions
-from distopt.evaluation.ranking import Entrants, Ranking
+from distopt.evaluation.selection.blend import Blend, blend_of
+from distopt.evaluation.selection.predictions import Predictions
+from distopt.evaluation.selection.ranking import Entrants, Ranking
 from distopt.tuning.settings import Settings
 from distopt.tuning.studies import study_of
 

@@ -11,9 +11,9 @@ from sklearn.linear_model import LinearRegression
 import distopt
 from distopt.errors import InputError
 from distopt.models import CLASSIFIERS, FAMILIES
-from distopt.models.base.ensembles import in_form
 from distopt.models.catalogue import default_families, find_family
 from distopt.models.family import Shape
+from distopt.models.forms.ensembles import in_form
 from distopt.spaces.space import Space
 from tests.helpers import FIVE, make_table, quick_tune
 from tests.models.samples import assert_close, fit_and_predict, make_fold

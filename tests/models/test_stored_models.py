@@ -13,8 +13,8 @@ from sklearn.neighbors import KNeighborsRegressor
 import distopt
 from distopt.errors import InputError
 from distopt.models import FAMILIES, BaggedKNN, BaggedTrees, GaussianProcess, SupportVectors
-from distopt.models.base.ensembles import Ensemble
 from distopt.models.family import Family, StaleState
+from distopt.models.forms.ensembles import Ensemble
 from distopt.models.wrapped import Wrapped
 from distopt.results import archive
 from tests.helpers import ROOT, make_table, quick_tune

@@ -91,7 +91,7 @@ def test_generated_columns_are_stored_and_take_any_new_row(missing):
 
 
 @pytest.mark.parametrize(
-    ("levels", "way", "holds"), [(150, "pairs", True), (150, "means", False), (20, "pairs", False)]
+    ("levels", "way", "holds"), [(150, "pairs", True), (150, "means", True), (20, "pairs", False)]
 )
 def test_an_export_is_refused_if_its_means_are_of_single_rows(levels, way, holds):
     rng = np.random.default_rng(0)

@@ -7,13 +7,13 @@ from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostin
 
 from distopt.models.base import spaces
 from distopt.models.base.links import Linked, LinkedClassifier
-from distopt.models.base.on_bins import OnBins
 from distopt.models.base.rules import FRACTION, NOT_NEGATIVE, POSITIVE, Rule
 from distopt.models.base.stepwise import Stepwise
 from distopt.models.family import FOLD_WORK, Family, Fold, Shape
 from distopt.models.trees.bins import MOST_BINS, bins_of
 from distopt.models.trees.boosting import Booster
 from distopt.models.trees.growing import SPLITTERS, Growth
+from distopt.models.trees.on_bins import OnBins
 from distopt.spaces.dimensions import Choice, Dimension, Integer, Real
 from distopt.spaces.space import Params
 

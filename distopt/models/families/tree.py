@@ -13,7 +13,6 @@ from sklearn.utils import check_random_state
 
 from distopt.models.base import spaces
 from distopt.models.base.bootstrap import share_of
-from distopt.models.base.on_bins import OnBins
 from distopt.models.base.rules import COUNT, SHARE, Rule, one_of
 from distopt.models.base.trained import MemberFitter
 from distopt.models.family import Family, Fold, Shape
@@ -21,6 +20,7 @@ from distopt.models.plain.part import Part
 from distopt.models.trees.bins import MOST_BINS, bins_of
 from distopt.models.trees.forest import grow_forest
 from distopt.models.trees.growing import SPLITTERS, Growth
+from distopt.models.trees.on_bins import OnBins
 from distopt.models.wrapped import Wrapped, WrappedClassifier, resampled
 from distopt.spaces.dimensions import Choice, Dimension, Integer, Real
 from distopt.spaces.space import Params

@@ -44,7 +44,8 @@ MANY_INPUTS = 150
 # Unlike other kernels these count references, without which numba cannot hand on a view.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 _kernel = cached_njit(nogil=True, **_OPTIONS)
-_with_views: Any = njit(**_OPTIONS | {"no_cpython_wrapper": True})
+_INNER: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
+_with_views: Any = njit(**_INNER)
 
 
 class Schedule(NamedTuple):

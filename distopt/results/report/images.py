@@ -3,7 +3,7 @@
 import base64
 from dataclasses import dataclass
 
-from distopt.evaluation.ranking import BLEND
+from distopt.evaluation.selection.ranking import BLEND
 from distopt.results import figures
 from distopt.results.analysis import insights, searches
 from distopt.results.figures.styled import StyledFigure

@@ -20,7 +20,7 @@ MOST_PAIRS = 40
 COUNTED_FROM = 10
 """With fewer levels, how common each is only says which it is."""
 SPARSE_FROM = 100
-"""With so many levels, most pairs have one row or none, and those of one are worth having."""
+"""With so many levels, those of one row are too common to do without."""
 LEAST_PULL, MOST_PULL = 1.0, 20.0
 """In rows' worth of evidence, towards the mean of all rows."""
 
@@ -42,7 +42,7 @@ class LevelMeans:
     kept: Ints
     """Which of all the groups' values become columns."""
     holds_rows: bool
-    """Whether a key may be that of one row, whose levels and target it then gives away."""
+    """Whether a key is that of one row, whose levels and target it then gives away."""
 
     @classmethod
     def fit(
@@ -64,13 +64,14 @@ class LevelMeans:
         targets = _targets(y, weights, len(schema.classes))
         weights = np.ones(len(y)) if weights is None else weights / weights.mean()
         inner = np.random.RandomState(0).permutation(len(y)) % INNER_FOLDS
-        holds_rows = bool(with_pairs and sizes.max() >= SPARSE_FROM)
-        least_rows = 1 if holds_rows else MIN_ROWS
+        least_rows, holds_rows = 1 if sizes.max() >= SPARSE_FROM else MIN_ROWS, False
         keys, values, own = [], [], []
         for column in all_keys.T:
             levels, distinct = pd.factorize(column)
             whole, without = _statistics(levels, inner, targets, weights, least_rows)
-            common = np.bincount(levels) >= least_rows
+            rows = np.bincount(levels)
+            common = rows >= least_rows
+            holds_rows |= bool((rows[common] == 1).any())
             keys.append(distinct[common])
             values.append(whole[common])
             own.append(without)

@@ -12,13 +12,13 @@ from sklearn.utils.validation import has_fit_parameter
 
 from distopt.errors import InputError
 from distopt.models.base import spaces
-from distopt.models.base.adaboost import LOSSES, adaboost
 from distopt.models.base.bootstrap import Bootstrap, share_of
 from distopt.models.base.on_terms import OnTerms
 from distopt.models.base.rules import COUNT, POSITIVE, SHARE, Rule, check_parameters, one_of
 from distopt.models.base.stepwise import Stepwise
 from distopt.models.base.trained import MemberFitter, Trained
 from distopt.models.family import FOLD_WORK, Family, Fold, Shape, StaleState, State
+from distopt.models.forms.adaboost import LOSSES, adaboost
 from distopt.models.plain.combined import Average, Chain
 from distopt.models.plain.from_sklearn import plain_form
 from distopt.models.plain.part import Part

@@ -9,8 +9,8 @@ import pandas as pd
 
 from distopt.arrays import Floats, Ints
 from distopt.evaluation.metrics import METRICS, Estimates, Targets
-from distopt.evaluation.out_of_fold import consecutive
-from distopt.evaluation.ranking import Entrants, Ranking
+from distopt.evaluation.selection.out_of_fold import consecutive
+from distopt.evaluation.selection.ranking import Entrants, Ranking
 from distopt.evaluation.study import Study
 from distopt.evaluation.tasks.base import Calibration, HeldOut
 

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Sequence
+from typing import TypeVar
 
 import numpy as np
 
@@ -10,17 +11,18 @@ from distopt.engine.schedule.job import Call, Job, Round, Searches
 from distopt.engine.search.coordinator import Coordinator
 from distopt.engine.search.journal import Journal
 from distopt.engine.search.records import RoundRecord
-from distopt.evaluation.blend import current_shares
+from distopt.evaluation.selection.blend import current_shares
 from distopt.evaluation.study import Study
 from distopt.models.catalogue import is_usual
 from distopt.progress import Progress
-from distopt.results.analysis.insights import MOST_FITTED_ROWS
-from distopt.tuning.allocation import USUAL_BY, Prospect, allocate, rounds_wanted, work_after
-from distopt.tuning.bars import family_bars
-from distopt.tuning.clock import Clock
-from distopt.tuning.final_bags import final_bags, refit_work
-from distopt.tuning.library import Contender, Library, work_of
+from distopt.tuning.budget.allocation import USUAL_BY, Prospect, allocate, rounds_wanted, work_after
+from distopt.tuning.budget.bars import family_bars
+from distopt.tuning.budget.clock import Clock
+from distopt.tuning.budget.final_bags import final_bags, refit_work
+from distopt.tuning.budget.library import Contender, Library, work_of
 from distopt.tuning.searches import SearchSet
+
+T = TypeVar("T")
 
 
 class Rounds:
@@ -49,7 +51,7 @@ class Rounds:
 
     @property
     def cut_short(self) -> bool:
-        """Whether a callback ended a search."""
+        """Whether a callback or the clock ended a search."""
         return any(self._is_short(at) and not each.finished for at, each in self._searches())
 
     def run(self, progress: Progress) -> Job[None]:
@@ -88,8 +90,8 @@ class Rounds:
                     self.out_of_time = True
                     return
                 allowances, kept = self._allocate(), self._worth_keeping()
-                by_name = [dict(zip(self._names, each, strict=True)) for each in (allowances, kept)]
-                self._journal.add_round(self.completed, RoundRecord(*by_name))  # type: ignore[arg-type]
+                record = RoundRecord(self._by_name(allowances), self._by_name(kept))
+                self._journal.add_round(self.completed, record)
                 yield from self._round(allowances, kept)
             else:
                 break
@@ -113,8 +115,10 @@ class Rounds:
         yield Round(allowances, deadline)
         if not replayed:
             self._clock.note_round(time.monotonic() - started, self._seconds() - worked)
-        unfinished = any(self._is_short(at) and not each.finished for at, each in self._searches())
-        self.out_of_time = unfinished and time.monotonic() > deadline
+        self.out_of_time = self.cut_short and time.monotonic() > deadline
+
+    def _by_name(self, values: list[T]) -> dict[str, T]:
+        return dict(zip(self._names, values, strict=True))
 
     def _searches(self) -> Sequence[tuple[int, Coordinator]]:
         return list(enumerate(self.coordinators))
@@ -129,17 +133,13 @@ class Rounds:
         return not self._is_short(at) and self.allowances[at] < self.coordinators[at].plan.n_trials
 
     def _contenders(self) -> list[list[int]]:
-        """Of each search, the trials that were kept and the last round's best."""
-        return [
-            self._kept[at]
-            + [
-                trial.number
-                for trial in each.best_trials(
-                    self._entries[at].search.keep_outputs, self._before[at]
-                )
-            ]
-            for at, each in self._searches()
-        ]
+        """Of each search, its best trial, those that were kept and the last round's best."""
+        found = []
+        for at, each in self._searches():
+            latest = each.best_trials(self._entries[at].search.keep_outputs, self._before[at])
+            numbers = {trial.number for trial in each.best_trials(1) + latest}
+            found.append(sorted(numbers.union(self._kept[at])))
+        return found
 
     def _worth_keeping(self) -> list[list[int]]:
         """Each search's best trial, and those in the blend."""
@@ -166,22 +166,17 @@ class Rounds:
         self._set_deadline()
 
     def _set_deadline(self) -> None:
-        study, pool = self._study, self.library.of_outer(0)
+        """Leaves time to fit the blend and each family's best, as they are now."""
         everything = sum(work_of(trial) for each in self.coordinators for trial in each.trials)
-        pace = self._seconds() / everything if everything else 0.0
-        bests = {
-            (at, trial.number) for at, each in self._searches() for trial in each.best_trials(1)
-        }
         shares = {
-            each: self._shares.get(each, 0.0)
-            for each in pool
-            if self._shares.get(each) or (each.search, each.trial.number) in bests
+            each: self._shares[each]
+            for each in self.library.of_outer(0)
+            if self._shares[each] or each.trial is self.coordinators[each.search].best
         }
-        bags = final_bags(study, shares, self.work)
-        fits = [pace * size * refit_work(study, each) for each, size in bags.items()]
-        rows, outputs = len(study.data.y), len(study.data.schema.classes) or 1
-        refit_share = min(1.0, MOST_FITTED_ROWS / rows) * len(bags) / max(1, sum(bags.values()))
-        self._deadline = self._clock.deadline(fits, refit_share, 2 * rows * outputs * len(bests))
+        bags = final_bags(self._study, shares, self.work)
+        pace = self._seconds() / everything if everything else 0.0
+        fits = [(size, pace * refit_work(self._study, each)) for each, size in bags.items()]
+        self._deadline = self._clock.deadline(self._study, fits)
 
     def _allocate(self) -> list[int]:
         study, allowances = self._study, self.allowances.copy()

@@ -6,10 +6,13 @@ import time
 from collections.abc import Iterator
 from contextvars import ContextVar
 
+from distopt.evaluation.study import Study
+from distopt.results.analysis.insights import MOST_FITTED_ROWS
+
 TOLERANCE = 0.1
 REPORT_SECONDS = 4.0
 """To draw the figures, besides the fits and predictions that they need."""
-WRITING_SECONDS, SECONDS_PER_PREDICTION = 0.2, 3e-6
+WRITING_SECONDS, SECONDS_PER_PREDICTION = 0.2, 4e-6
 
 _STARTED: ContextVar[float | None] = ContextVar("started", default=None)
 
@@ -44,9 +47,15 @@ class Clock:
         self._waited += waited
         self._worked += worked
 
-    def deadline(self, fits: list[float], refit_share: float, predictions: int) -> float:
-        """When to stop, given the final fits' seconds and the share that a report repeats."""
+    def deadline(self, study: Study, bags: list[tuple[int, float]]) -> float:
+        """When the search must stop, given each final bag's members and the seconds for one."""
         workers = max(1.0, self._worked / self._waited) if self._waited else 1.0
-        needed = max(sum(fits) / workers, *fits, 0.0) + WRITING_SECONDS
-        needed += SECONDS_PER_PREDICTION * predictions
-        return self._end - needed - self.with_report * (REPORT_SECONDS + refit_share * sum(fits))
+        fits, rows = [members * seconds for members, seconds in bags], len(study.data.y)
+        predictions = rows * len(bags) * max(1, len(study.data.schema.classes))
+        needed = max(sum(fits) / workers, *fits, 0.0)
+        needed += WRITING_SECONDS + SECONDS_PER_PREDICTION * predictions
+        if self.with_report:
+            # It fits one member of each bag again, on a sample, to see which features matter.
+            sampled = min(1.0, MOST_FITTED_ROWS / rows)
+            needed += REPORT_SECONDS + sampled * sum(seconds for _, seconds in bags)
+        return self._end - needed

@@ -8,7 +8,7 @@ import numpy as np
 from distopt.arrays import Floats, Ints
 from distopt.cache import CacheScope
 from distopt.evaluation.metrics import METRICS, Metric, Targets
-from distopt.evaluation.out_of_fold import OutOfFold
+from distopt.evaluation.selection.out_of_fold import OutOfFold
 from distopt.evaluation.study import Study
 
 PICKS = 20

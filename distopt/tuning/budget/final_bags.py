@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from distopt.evaluation.study import Study
 from distopt.spaces.space import Params
-from distopt.tuning.library import Contender, work_of
+from distopt.tuning.budget.library import Contender, work_of
 
 SHARE_OF_SEARCH = 0.3
 """The work of the final bags, beside the search's. Each has one member whatever that costs."""

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from distopt.arrays import Floats, Ints
-from distopt.evaluation.blend import Blend
 from distopt.evaluation.metrics import METRICS, Estimates
-from distopt.evaluation.out_of_fold import OutOfFold
-from distopt.evaluation.predictions import Predictions
+from distopt.evaluation.selection.blend import Blend
+from distopt.evaluation.selection.out_of_fold import OutOfFold
+from distopt.evaluation.selection.predictions import Predictions
 from distopt.evaluation.study import Study
 from distopt.evaluation.tasks.base import Calibration
 

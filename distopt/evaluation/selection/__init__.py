@@ -1,0 +1,1 @@
+"""From the candidates' predictions to a blend, a winner and its scores."""

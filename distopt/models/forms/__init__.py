@@ -1,0 +1,1 @@
+"""What `--ensemble` makes of a family."""
