@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from numba.extending import is_jitted
 
 from distopt.models.kernels import compiling
 from tests.helpers import ROOT
@@ -132,3 +133,11 @@ def test_no_kernel_uses_numbas_own_cache():
         if re.search(r"\bcache\W{1,4}True|enable_caching", path.read_text())
     ]
     assert users == ["compiling.py"]
+
+
+def test_no_kernel_lets_the_compiler_change_its_rounding():
+    """With fastmath, the process that compiles a kernel and one that loads it give other bits."""
+    modules = [module for name, module in sys.modules.items() if name.startswith("distopt.models")]
+    found = [each for module in modules for each in vars(module).values() if is_jitted(each)]
+    assert len(found) > 50
+    assert not [each for each in found if each.targetoptions.get("fastmath")]

@@ -25,14 +25,13 @@ from distopt.models.kernels.compiling import cached_njit
 LANES = 8
 Lanes: TypeAlias = Any
 
+# No fastmath: a kernel would then round one way when just compiled, and another from the cache.
 # Kernels allocate nothing, so they go without reference counting, which is slow to compile and run.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 kernel: Callable[..., Any] = cached_njit(nogil=True, **_OPTIONS)
 _INNER: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
 subroutine: Callable[..., Any] = njit(**_INNER)
 inlined: Callable[..., Any] = njit(forceinline=True, **_INNER)
-vectorised: Callable[..., Any] = njit(fastmath={"reassoc", "contract", "nsz"}, **_INNER)
-"""A subroutine whose sums may be reordered, so that the compiler can vectorise them."""
 _intrinsic: Callable[..., Any] = intrinsic
 
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
@@ -91,6 +90,8 @@ def load(typing: Any, array: Any, index: Any) -> Any:
         stored = ir.VectorType(context.get_data_type(array.dtype), LANES)
         pointer = builder.bitcast(_pointer(context, builder, *call), stored.as_pointer())
         values = builder.load(pointer, align=1)
+        if array.dtype == types.float32:
+            return builder.fpext(values, _VECTOR)
         return values if array.dtype == types.float64 else builder.uitofp(values, _VECTOR)
 
     return _LANES(array, index), generate

@@ -7,7 +7,7 @@ import numpy as np
 
 from distopt.arrays import Floats, Ints
 from distopt.models.family import Fold
-from distopt.models.kernels.simd import inlined, item, put, vectorised
+from distopt.models.kernels.simd import inlined, item, put, subroutine
 
 LINKS = ("identity", "log", "logit")
 IDENTITY, LOG, LOGIT = range(len(LINKS))
@@ -65,7 +65,7 @@ def draw(state: Ints, below: int) -> int:
     return i64((state[0] >> np.uint64(32)) * np.uint64(below) >> np.uint64(32))
 
 
-@vectorised
+@subroutine
 def undo_link(scores: Floats, link: int, means: Floats) -> None:
     """Both are scores by rows. `means` needs one more line to work in."""
     count, rows = scores.shape

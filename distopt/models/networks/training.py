@@ -13,7 +13,7 @@ from numba import njit
 from distopt.arrays import Floats, Ints
 from distopt.models.family import Fold
 from distopt.models.kernels.compiling import cached_njit
-from distopt.models.kernels.simd import inlined, item, put, vectorised
+from distopt.models.kernels.simd import inlined, item, put, subroutine
 from distopt.models.kernels.single import (
     LINKS,
     baselines_of,
@@ -228,7 +228,7 @@ def _forward(values: Floats, shapes: Ints, buffers: _Buffers, dropout: float, se
         np.dot(_layer(values, shapes, layer + 1), sums, following)
 
 
-@vectorised
+@subroutine
 def _activate(sums: Floats, slopes: Floats, dropout: float, seed: int) -> None:
     for at in range(len(sums)):
         z = item(sums, (at,))
@@ -283,7 +283,7 @@ def _step(learner: _Learner, schedule: Schedule) -> None:
     _adam(learner, second, len(learner.values), unbiased, decay, share)
 
 
-@vectorised
+@subroutine
 def _adam(
     learner: _Learner, start: int, stop: int, rate: float, decay: float, share: float
 ) -> None:

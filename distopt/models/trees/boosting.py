@@ -9,7 +9,7 @@ import numpy as np
 from distopt.arrays import Floats
 from distopt.models.base.grid import Grid
 from distopt.models.family import Fold
-from distopt.models.kernels.simd import inlined, item, kernel, put, vectorised
+from distopt.models.kernels.simd import inlined, item, kernel, put, subroutine
 from distopt.models.kernels.single import (
     IDENTITY,
     LINKS,
@@ -27,7 +27,7 @@ from distopt.models.plain.trees import Boosted
 from distopt.models.trees import growing
 from distopt.models.trees.bins import Bins, bins_of
 from distopt.models.trees.growing import LEAVES, TOTAL, TREES, WORK, Grower, Growth, grow
-from distopt.models.trees.histograms import gradient_of, hessian_of
+from distopt.models.trees.histograms import gradient_of, hessian_of, size_of
 from distopt.models.trees.nodes import NodeArrays, add_leaves, in_blocks
 
 LONGEST_STEP = 5.0
@@ -137,7 +137,7 @@ def _raise(scores: Floats, rows: Floats, value: float) -> None:
         put(scores, row, item(scores, row) + value)
 
 
-@vectorised
+@subroutine
 def _differentiate(
     means: Floats, targets: Floats, weights: Floats, link: int, gradients: Floats, hessians: Floats
 ) -> None:
@@ -148,20 +148,17 @@ def _differentiate(
         put(hessians, (row,), weight * max(variance, LEAST_HESSIAN))
 
 
-@vectorised
+@subroutine
 def _sample(gradients: Floats, hessians: Floats, share: float, seed: int) -> None:
     """Keeps each row with a chance that grows with its derivatives, and weighs it up to match.
 
     So most of the rows that are already fitted well cost nothing (Ibragimov and Gusev, 2019).
     """
-    size = weight = f32(1e-20)
-    for row in range(len(gradients)):
-        size += abs(item(gradients, (row,)))
-        weight += item(hessians, (row,))
-    half = f32(share * len(gradients) / 2)
+    half = share * len(gradients) / 2
+    by_gradient, by_hessian = f32(half / size_of(gradients)), f32(half / size_of(hessians))
     for row in range(len(gradients)):
         gradient, hessian = item(gradients, (row,)), item(hessians, (row,))
-        chance = min(abs(gradient) * (half / size) + hessian * (half / weight), f32(1))
+        chance = min(abs(gradient) * by_gradient + hessian * by_hessian, f32(1))
         factor = f32(1) / chance if uniform(seed, row) < chance else f32(0)
         put(gradients, (row,), gradient * factor)
         put(hessians, (row,), hessian * factor)

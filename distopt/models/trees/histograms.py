@@ -8,7 +8,8 @@ A histogram holds running totals, for one column after another.
 import numpy as np
 
 from distopt.arrays import Floats, Ints
-from distopt.models.kernels.simd import inlined, item, put, subroutine, vectorised
+from distopt.models.kernels import simd
+from distopt.models.kernels.simd import LANES, absolute, inlined, item, load, put, splat, subroutine
 from distopt.models.kernels.single import f32, i64
 
 WHOLE = 2.0**30
@@ -16,14 +17,22 @@ WHOLE = 2.0**30
 ROUNDING = f32(1 + 1e-6)
 
 
-@vectorised
+@subroutine
+def size_of(values: Floats) -> float:
+    """The sum of their magnitudes, and never so small that it cannot be divided by."""
+    whole, sums = len(values) // LANES * LANES, splat(0.0)
+    for start in range(0, whole, LANES):
+        sums += absolute(load(values, (start,)))
+    size = simd.total(sums) + 1e-20
+    for at in range(whole, len(values)):
+        size += abs(values[at])
+    return size
+
+
+@subroutine
 def pack(gradients: Floats, hessians: Floats, packed: Ints) -> tuple[float, float]:
     """Returns the two units. Only a Hessian of zero gives zero."""
-    size = weight = 1e-30
-    for row in range(len(packed)):
-        size += abs(item(gradients, (row,)))
-        weight += item(hessians, (row,))
-    per_gradient, per_hessian = f32(min(WHOLE / size, 1e30)), f32(min(WHOLE / weight, 1e30))
+    per_gradient, per_hessian = f32(WHOLE / size_of(gradients)), f32(WHOLE / size_of(hessians))
     for row in range(len(packed)):
         high = i64(np.int32(np.rint(item(gradients, (row,)) * per_gradient)))
         low = i64(np.int32(np.ceil(item(hessians, (row,)) * per_hessian)))

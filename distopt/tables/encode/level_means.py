@@ -6,7 +6,6 @@ from functools import cached_property, partial
 from operator import methodcaller
 
 import numpy as np
-import pandas as pd
 
 from distopt.arrays import Floats, Ints
 from distopt.steps import Step, run
@@ -67,7 +66,7 @@ class LevelMeans:
         least_rows, holds_rows = 1 if sizes.max() >= SPARSE_FROM else MIN_ROWS, False
         keys, values, own = [], [], []
         for column in all_keys.T:
-            levels, distinct = pd.factorize(column)
+            distinct, levels = np.unique(column, return_inverse=True)
             whole, without = _statistics(levels, inner, targets, weights, least_rows)
             rows = np.bincount(levels)
             common = rows >= least_rows
@@ -87,6 +86,8 @@ class LevelMeans:
 
     @cached_property
     def steps(self) -> list[Step]:
+        import pandas as pd  # Reading a table does without it.
+
         return [
             *_key_steps(self.sources, self.sizes, self.slots, self.strides, self.offsets),
             np.ravel,
