@@ -13,3 +13,16 @@ Bools: TypeAlias = NDArray[np.bool_]
 def rows_of(values: Floats | None, rows: Ints) -> Floats | None:
     """Some rows of a column that may be absent, such as the weights."""
     return None if values is None else values[rows]
+
+
+def random_rows(rows: int, most: int) -> Ints:
+    """Up to `most` of the rows in a random order, the same each time."""
+    return np.random.RandomState(0).permutation(rows)[:most]
+
+
+def capped_counts(counts: Ints, parts: int) -> Floats:
+    """For cutting values into `parts` by their counts: however common one is, it takes one part."""
+    capped: Any = counts
+    for _ in range(3):
+        capped = np.minimum(capped, capped.sum() / parts)
+    return capped

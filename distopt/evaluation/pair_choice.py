@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from distopt.arrays import Floats
+from distopt.arrays import Floats, random_rows, rows_of
 from distopt.models.family import Fold
 from distopt.models.trees.boosting import column_gains
 from distopt.tables import Preprocessor
@@ -18,10 +18,10 @@ def choose_pairs(preprocessor: Preprocessor, X: Floats, fold: Fold) -> NumberPai
     outputs = np.flatnonzero(preprocessor.periods == 0)
     if len(outputs) < 2:
         return None
-    rows = np.random.RandomState(0).permutation(len(X))[:SAMPLED_ROWS]
+    rows = random_rows(len(X), SAMPLED_ROWS)
 
     def gains(columns: Floats) -> Floats:
-        weights = None if fold.weights is None else fold.weights[rows]
+        weights = rows_of(fold.weights, rows)
         return column_gains(Fold(columns, fold.y[rows], weights, columns[:0], classes=fold.classes))
 
     plain = fold.X[rows]

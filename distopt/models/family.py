@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
+import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
@@ -35,6 +36,10 @@ class Fold:
     cache: CacheScope = field(default_factory=CacheScope)
     classes: int = 0
     """How many classes `y` numbers, from 0, though these rows may lack some. 0 in regression."""
+
+    @property
+    def weights_or_ones(self) -> Floats:
+        return np.ones(len(self.y)) if self.weights is None else self.weights
 
 
 class Stage(NamedTuple):

@@ -28,7 +28,7 @@ def class_shares(fold: Fold) -> Floats:
 
 def linear_discriminant(fold: Fold) -> Floats:
     y = fold.y.astype(np.intp)
-    weights = np.ones(len(y)) if fold.weights is None else fold.weights
+    weights = fold.weights_or_ones
     weights = weights / weights.sum()
     shares = np.bincount(y, weights, fold.classes)
     sums = np.array([np.bincount(y, weights * column, fold.classes) for column in fold.X.T])

@@ -78,7 +78,7 @@ def _log(y: Floats) -> Floats:
 
 
 def _calibration_rows(fold: Fold) -> tuple[Floats, Floats, float]:
-    weights = np.ones(len(fold.y)) if fold.weights is None else fold.weights
+    weights = fold.weights_or_ones
     rows = np.flatnonzero(weights)
     if len(rows) > CALIBRATION_ROWS:
         # At random, since a stride could fall in step with a grid.

@@ -165,8 +165,9 @@ class BaggedOnTerms(OnTerms[TermsModel], Bagged[TermsModel]):
             )
             intercept, slopes = np.split(model.coefficients[0], [1])
             linear = Linear(slopes[None], intercept, "log" if model.log_link else "identity")
-            capped = [] if model.ceiling is None else [Elementwise("minimum", model.ceiling)]
-            return Chain([], linear, [*capped]) if capped else linear
+            if model.ceiling is None:
+                return linear
+            return Chain([], linear, [Elementwise("minimum", model.ceiling)])
 
         return MemberFitter([self._plain_inputs(fold)], fit, self._member_takes_seed)
 

@@ -25,7 +25,7 @@ ROWS_PER_KNOT = 25
 TERMS_PER_ROW = 1.5
 FEW_TERMS = 45
 """So many are cheap enough to try on even the smallest table."""
-MANY_LEVELS = 30
+MANY_LEVELS, MOST_INDICATORS = 30, 40
 MOST = object()
 """In a start, the last value that the space has."""
 
@@ -66,12 +66,22 @@ def categories_space(shape: Shape, *ways: str) -> dict[str, Dimension]:
     return {"categories": Choice(useful)} if several else {}
 
 
-def has_many_levels(shape: Shape) -> bool:
+def number_pairs_space(shape: Shape) -> dict[str, Dimension]:
+    return {"number_pairs": Choice([False, True])} if shape.numbers > 1 else {}
+
+
+def distances_space(shape: Shape) -> dict[str, Dimension]:
+    """Many indicators put all rows about equally far apart, so level means take their place."""
+    crowded = _has_many_levels(shape) or shape.indicators > MOST_INDICATORS
+    return categories_space(shape, "means") if crowded else {}
+
+
+def _has_many_levels(shape: Shape) -> bool:
     return max(shape.levels, default=0) > MANY_LEVELS
 
 
 def many_levels_space(shape: Shape) -> dict[str, Dimension]:
-    return categories_space(shape, "means", "indicators") if has_many_levels(shape) else {}
+    return categories_space(shape, "means", "indicators") if _has_many_levels(shape) else {}
 
 
 def require_rows(shape: Shape, limit: int) -> None:
@@ -88,7 +98,7 @@ def require_columns(shape: Shape, limit: int) -> None:
 
 def terms_space(shape: Shape, limits: TermLimits, splines: bool = True) -> dict[str, Dimension]:
     """As many kinds of term as fit together within the limits, the most useful first."""
-    numbers, limit = shape.columns - shape.indicators, limits.for_rows(shape.rows)
+    numbers, limit = shape.numbers, limits.for_rows(shape.rows)
     largest = Recipe(indicators="add")
     wishes: list[Params] = [{"degree": 2}, {"n_knots": FEW_KNOTS}]
     wishes += [{"degree": degree} for degree in range(3, HIGHEST_DEGREE + 1)]

@@ -179,8 +179,7 @@ def _space(shape: Shape) -> dict[str, Dimension]:
         "max_bins": Choice([63, MOST_BINS]),
         "l2_regularization": Real(0.1, 20.0, log=True),
     }
-    if shape.numbers > 1:
-        space["number_pairs"] = Choice([False, True])
+    space |= spaces.number_pairs_space(shape)
     ways = spaces.categories_space(shape, "means", "both", "pairs", "indicators")
     return space | ways | spaces.loss_space(shape)
 

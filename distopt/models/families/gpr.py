@@ -3,13 +3,12 @@
 import math
 from typing import Any, ClassVar
 
-import numpy as np
 from sklearn.frozen import FrozenEstimator
 from sklearn.gaussian_process.kernels import Matern
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.preprocessing import PowerTransformer
 
-from distopt.arrays import Floats
+from distopt.arrays import Floats, random_rows
 from distopt.models.base import spaces
 from distopt.models.base.rules import COUNT, POSITIVE, Rule, one_of
 from distopt.models.base.trained import MemberFitter
@@ -81,7 +80,7 @@ class GaussianProcess(Wrapped):
         if not plain:
             return super()._predictor(fold, plain)
         inputs, fit, _ = self._member_fitter(fold)
-        weights: Any = np.ones(len(fold.y)) if fold.weights is None else fold.weights
+        weights: Any = fold.weights_or_ones
         return Chain(inputs, fit(weights, 0), [])
 
     def _member_fitter(self, fold: Fold) -> MemberFitter:
@@ -95,7 +94,7 @@ class GaussianProcess(Wrapped):
             data = rows / lengths, fold.y[weights > 0], weights[weights > 0], noise, smoothness
             if len(rows) <= max(EXACT_ROWS, self.rank):
                 return KernelSum(rows, fit_exactly(*data), 0.0, lengths, smoothness)
-            centres = rows[np.random.RandomState(0).permutation(len(rows))[: self.rank]]
+            centres = rows[random_rows(len(rows), self.rank)]
             coefficients = fit_low_rank(centres / lengths, *data)
             return KernelSum(centres, coefficients, 0.0, lengths, smoothness)
 
@@ -123,8 +122,7 @@ def _space(shape: Shape) -> dict[str, Dimension]:
     }
     if shape.rows > EXACT_ROWS:
         space["rank"] = Choice([500, 1_000, 2_000])
-    if spaces.has_many_levels(shape) or shape.indicators > 40:
-        space |= spaces.categories_space(shape, "means")
+    space |= spaces.distances_space(shape)
     return space | spaces.log_target_space(shape)
 
 

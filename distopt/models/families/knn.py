@@ -24,8 +24,6 @@ from distopt.spaces.dimensions import Choice, Dimension, Integer
 from distopt.spaces.space import Params
 
 MOST_NEIGHBOURS = 50
-MOST_INDICATORS = 40
-"""With more, all rows are about equally far apart, and the search for the nearest is slow."""
 LISTED_ROWS = 600_000
 """So many rows' neighbour lists take about a third of the cache."""
 
@@ -184,8 +182,7 @@ def _space(shape: Shape) -> dict[str, Dimension]:
         "p": Choice([1, 2] if ways >= 4 else [2]),
         "learn_scales": Choice([False, True] if ways >= 2 else [True]),
     }
-    if spaces.has_many_levels(shape) or shape.indicators > MOST_INDICATORS:
-        space |= spaces.categories_space(shape, "means")
+    space |= spaces.distances_space(shape)
     return space | (spaces.log_target_space(shape) if ways >= 6 else {}) | spaces.bagging_space()
 
 

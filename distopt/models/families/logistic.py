@@ -249,7 +249,7 @@ def _member_space(shape: Shape, terms: int) -> dict[str, Dimension]:
 
 def _terms_space(shape: Shape) -> tuple[dict[str, Dimension], int]:
     """With the most terms that it can give."""
-    outputs, numbers = max(shape.classes - 1, 1), shape.columns - shape.indicators
+    outputs, numbers = max(shape.classes - 1, 1), shape.numbers
     # Terms that less than double a wide table's are affordable wherever its columns are.
     few_more = min(7 * shape.columns // 4, 400)
     most = min(max(min(160, 600 // outputs), few_more), _most_terms(shape.classes))

@@ -166,8 +166,7 @@ def _space(shape: Shape) -> dict[str, Dimension]:
         "weight_decay": Real(0.002, 0.2, log=True),
         "dropout": Choice([0.0, 0.1, 0.25]),
     }
-    if shape.numbers > 1:
-        space["number_pairs"] = Choice([False, True])
+    space |= spaces.number_pairs_space(shape)
     ways = ["means", "pairs", "both"] if _has_too_many_levels(shape) else ["both", "means", "pairs"]
     return space | spaces.categories_space(shape, *ways) | spaces.loss_space(shape)
 

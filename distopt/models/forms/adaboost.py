@@ -23,7 +23,7 @@ def adaboost(
 ) -> WeightedMedian:
     """It ends early with a member that is perfect, or before one that is no better than chance."""
     X, rows = steps.run(fitter.inputs, fold.X), len(fold.y)
-    chances = np.ones(rows) if fold.weights is None else fold.weights
+    chances = fold.weights_or_ones
     members: list[Part] = []
     votes = []
     for _ in range(most):

@@ -126,7 +126,7 @@ class _Ensemble(Wrapping):
             settings = self.n_estimators, self.adaboost_rate, self.adaboost_loss
             return adaboost(fitter, fold, *settings, rng)
         if self.form == "none":
-            weights: Any = np.ones(len(fold.y)) if fold.weights is None else fold.weights
+            weights: Any = fold.weights_or_ones
             return fitter.fit(weights, rng.randint(2**31))
         bootstrap = Bootstrap.of(self, fold, fold.X.shape[1])
         counts = np.hstack(list(map(bootstrap.counts, bootstrap.blocks))).T[: self.n_estimators]

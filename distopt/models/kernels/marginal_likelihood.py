@@ -11,7 +11,7 @@ from scipy.linalg import lapack
 from scipy.optimize import minimize
 from scipy.special import exprel
 
-from distopt.arrays import Floats
+from distopt.arrays import Floats, random_rows
 from distopt.models.base.terms import is_indicator
 
 MOST_ROWS = 400
@@ -84,7 +84,7 @@ class LogPosterior:
 
 def fit_covariance(X: Floats, y: Floats, weights: Floats | None, nu: float) -> Covariance:
     """For standardised X and y. A long table is judged by a sample of its rows."""
-    rows = np.random.RandomState(0).permutation(len(y))[:MOST_ROWS]
+    rows = random_rows(len(y), MOST_ROWS)
     weights = np.ones(len(y)) if weights is None else weights
     columns = X.shape[1]
     # A warp starts out against its column's skew; a power of 1 is no warp.

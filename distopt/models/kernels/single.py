@@ -25,10 +25,6 @@ def targets_of(fold: Fold) -> Floats:
     return (fold.y == np.arange(fold.classes == 2, fold.classes)[:, None]).astype(f32)
 
 
-def weights_of(fold: Fold) -> Floats:
-    return np.ones(len(fold.y), f32) if fold.weights is None else fold.weights.astype(f32)
-
-
 def baselines_of(targets: Floats, weights: Floats, link: str) -> Floats:
     """The best constant scores."""
     means = np.average(targets.astype(np.float64), axis=1, weights=weights)

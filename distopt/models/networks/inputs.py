@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from distopt.arrays import Floats
+from distopt.arrays import Floats, capped_counts, random_rows
 from distopt.models.base.terms import is_indicator
 from distopt.models.family import Fold
 from distopt.models.kernels.single import f32
@@ -26,7 +26,7 @@ class Inputs:
 
     @classmethod
     def of(cls, fold: Fold, steps: int) -> "Inputs":
-        X = fold.X[np.random.RandomState(0).permutation(len(fold.X))[:SAMPLED_ROWS]]
+        X = fold.X[random_rows(len(fold.X), SAMPLED_ROWS)]
         embedding = _embedding(X, steps)
         embedded, columns = embedding(X), X.shape[1]
         scales = np.full(embedded.shape[1], 1 / STEP_HEIGHT)
@@ -66,7 +66,6 @@ def _embedding(X: Floats, steps: int) -> Embedding:
 def _edges(values: Floats, steps: int) -> Floats:
     """Quantiles, for which even the commonest value counts as one step's rows."""
     distinct, counts = np.unique(values, return_counts=True)
-    for _ in range(3):
-        counts = np.minimum(counts, counts.sum() / steps)
-    reached = (counts.cumsum() / counts.sum()).round(9)
+    capped = capped_counts(counts, steps)
+    reached = (capped.cumsum() / capped.sum()).round(9)
     return np.unique(distinct[reached.searchsorted(np.linspace(0, 1, steps + 1))])

@@ -23,7 +23,6 @@ from distopt.models.kernels.single import (
     targets_of,
     undo_link,
     uniform,
-    weights_of,
 )
 from distopt.models.networks.inputs import Inputs
 from distopt.models.plain import predictors
@@ -96,7 +95,7 @@ class Trainer:
         inputs = self._inputs = cache.get((), lambda: Inputs.of(fold, steps))
         self._X = cache.get(("training",), lambda: inputs.matrix(fold.X))
         self._others = cache.get((len(fold.X_valid),), lambda: inputs.matrix(fold.X_valid))
-        self._targets, self._weights = targets_of(fold), weights_of(fold)
+        self._targets, self._weights = targets_of(fold), fold.weights_or_ones.astype(f32)
         self._schedule, self._link, self._rng = schedule, link, np.random.default_rng(seed)
         self._learner = self._untrained()
         width, batch, outputs = schedule.width, schedule.batch, len(self._targets)

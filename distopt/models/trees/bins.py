@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distopt.arrays import Floats, Ints
+from distopt.arrays import Floats, Ints, capped_counts, random_rows
 from distopt.models.family import Fold
 
 MOST_BINS = 255
@@ -32,7 +32,7 @@ def bins_of(fold: Fold, most: int) -> Bins:
 
 
 def _cut(X: Floats, most: int) -> Bins:
-    sample = np.random.RandomState(0).permutation(len(X))[:SAMPLED_ROWS]
+    sample = random_rows(len(X), SAMPLED_ROWS)
     columns = []
     for source, values in enumerate(np.ascontiguousarray(X.T)):
         missing, ordered = np.isnan(values), np.sort(values[sample])
@@ -56,8 +56,7 @@ def _edges(ordered: Floats, most: int) -> Floats:
     between = distinct[:-1] / 2 + distinct[1:] / 2
     if len(distinct) <= most:
         return between
-    for _ in range(3):  # However common a value is, it takes one bin.
-        counts = np.minimum(counts, counts.sum() / most)
+    capped = capped_counts(counts, most)
     along = (between / 2 - distinct[0] / 2) / (distinct[-1] / 2 - distinct[0] / 2)
-    places = (1 - BY_RANGE) * counts.cumsum()[:-1] / counts.sum() + BY_RANGE * along
+    places = (1 - BY_RANGE) * capped.cumsum()[:-1] / capped.sum() + BY_RANGE * along
     return between[np.diff(np.floor(places.round(9) * (most - 0.5)), prepend=0) > 0]

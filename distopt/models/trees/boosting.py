@@ -20,7 +20,6 @@ from distopt.models.kernels.single import (
     targets_of,
     undo_link,
     uniform,
-    weights_of,
 )
 from distopt.models.plain import predictors
 from distopt.models.plain.trees import Boosted
@@ -58,7 +57,7 @@ class Booster:
         share: float,
         seed: int,
     ) -> None:
-        targets, weights = targets_of(fold), weights_of(fold)
+        targets, weights = targets_of(fold), fold.weights_or_ones.astype(f32)
         self._bins, self._growth, self._link = bins, growth, link
         self._baselines = baselines_of(targets, weights, link)
         scores = np.repeat(self._baselines[:, None], len(fold.y), axis=1).astype(f32)

@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections.abc import Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -52,7 +51,8 @@ class Rounds:
     @property
     def cut_short(self) -> bool:
         """Whether a callback or the clock ended a search."""
-        return any(self._is_short(at) and not each.finished for at, each in self._searches())
+        searches = enumerate(self.coordinators)
+        return any(self._is_short(at) and not each.finished for at, each in searches)
 
     def run(self, progress: Progress) -> Job[None]:
         self.coordinators = yield Searches(
@@ -120,9 +120,6 @@ class Rounds:
     def _by_name(self, values: list[T]) -> dict[str, T]:
         return dict(zip(self._names, values, strict=True))
 
-    def _searches(self) -> Sequence[tuple[int, Coordinator]]:
-        return list(enumerate(self.coordinators))
-
     def _seconds(self) -> float:
         return sum(trial.outcome.seconds for each in self.coordinators for trial in each.trials)
 
@@ -135,7 +132,7 @@ class Rounds:
     def _contenders(self) -> list[list[int]]:
         """Of each search, its best trial, those that were kept and the last round's best."""
         found = []
-        for at, each in self._searches():
+        for at, each in enumerate(self.coordinators):
             latest = each.best_trials(self._entries[at].search.keep_outputs, self._before[at])
             numbers = {trial.number for trial in each.best_trials(1) + latest}
             found.append(sorted(numbers.union(self._kept[at])))
@@ -163,7 +160,8 @@ class Rounds:
             for pool, shares in zip(filled.values(), found, strict=True)
             for contender, share in zip(pool, shares, strict=True)
         }
-        self._set_deadline()
+        if self._clock.is_limited:
+            self._set_deadline()
 
     def _set_deadline(self) -> None:
         """Leaves time to fit the blend and each family's best, as they are now."""
