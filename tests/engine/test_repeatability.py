@@ -16,8 +16,8 @@ from distopt.api import one_search
 from distopt.cache import Cache
 from distopt.engine.pools import growing_pool, placement
 from distopt.engine.pools.ray_pool import RayPool
-from distopt.engine.pools.worker import Score
 from distopt.engine.schedule import search_run
+from distopt.engine.schedule.scoring import Score
 from distopt.evaluation.cross_validation import CrossValidation
 from distopt.models import CLASSIFIERS, FAMILIES
 from distopt.optimizers import OPTIMIZERS

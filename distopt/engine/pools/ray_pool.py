@@ -15,8 +15,9 @@ from ray import cloudpickle
 
 from distopt.engine.pools.pool import Demand, Lost, Pool, Reply, last_line
 from distopt.engine.pools.ray_cluster import ONE_THREAD
-from distopt.engine.pools.worker import Payload, Raised, Score, Task, Worker
+from distopt.engine.pools.worker import Payload, Raised, Task, Worker
 from distopt.engine.schedule.job import Call
+from distopt.engine.schedule.scoring import Score
 from distopt.errors import DistoptError
 
 IDLE_SECONDS = 20.0

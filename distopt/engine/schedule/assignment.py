@@ -5,8 +5,8 @@ from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from distopt.engine.pools.worker import Score
 from distopt.engine.schedule.job import Call
+from distopt.engine.schedule.scoring import Score
 from distopt.engine.schedule.work import Turn, Work
 
 Queues: TypeAlias = Sequence[list[Work]]

@@ -7,9 +7,10 @@ from dataclasses import replace
 from typing import Any
 
 from distopt.engine.pools.pool import Lost
-from distopt.engine.pools.worker import Collect, Payload, Propose, Raised, Score, Task
+from distopt.engine.pools.worker import Collect, Payload, Propose, Raised, Task
 from distopt.engine.schedule.assignment import Assignment, WorkerState
 from distopt.engine.schedule.job import Job, Request, Round, Searches
+from distopt.engine.schedule.scoring import Score
 from distopt.engine.schedule.search_run import SearchRun
 from distopt.engine.schedule.work import CRASHES_ALLOWED, Turn, Work
 from distopt.errors import DistoptError

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from distopt.engine.pools.worker import Collect, Outputs, Score
+from distopt.engine.pools.worker import Collect
+from distopt.engine.schedule.scoring import Outputs, Score
 from distopt.engine.schedule.work import Work
 from distopt.engine.search.coordinator import Coordinator
 

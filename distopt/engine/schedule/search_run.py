@@ -8,9 +8,9 @@ from operator import attrgetter
 
 from distopt.arrays import Floats
 from distopt.engine.pools.pool import Lost
-from distopt.engine.pools.worker import FoldResult, Score
 from distopt.engine.schedule.job import Searches
 from distopt.engine.schedule.outputs import OutputCollector
+from distopt.engine.schedule.scoring import FoldResult, Score
 from distopt.engine.schedule.work import CRASHES_ALLOWED, Turn, Work
 from distopt.engine.search import pruning
 from distopt.engine.search.coordinator import Coordinator, Proposal

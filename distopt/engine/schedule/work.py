@@ -4,8 +4,9 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from distopt.engine.pools.worker import Collect, Score
+from distopt.engine.pools.worker import Collect
 from distopt.engine.schedule.job import Call
+from distopt.engine.schedule.scoring import Score
 
 BRIEF_SECONDS = 0.001
 """About what an island's turn or a collection takes."""
