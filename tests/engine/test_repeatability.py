@@ -39,7 +39,7 @@ def test_order_placement_and_lost_workers_change_nothing(name, lag, monkeypatch)
     settings = {"optimizer": OPTIMIZERS[name](population=9, islands=3, lag=lag), "n_trials": 130}
     expected = distopt.minimize(bowl, SPACE, random_state=5, **settings)
     pool = UnrulyPool(seed=lag)
-    monkeypatch.setattr(one_search, "open_pool", lambda *arguments: pool)
+    monkeypatch.setattr(one_search, "open_pool", lambda *arguments, **options: pool)
     monkeypatch.setattr(search_run, "SPLIT_SECONDS", 0)
 
     actual = distopt.minimize(bowl, SPACE, random_state=5, **settings)

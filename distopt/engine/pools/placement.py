@@ -2,7 +2,7 @@
 
 import multiprocessing
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from numbers import Integral
 from typing import Literal, TypeAlias
 
@@ -24,6 +24,8 @@ def open_pool(
     say: Callable[[str], None] = lambda message: None,
     must_be_killable: bool = False,
     thread_safe: bool = False,
+    resources: Mapping[str, float] | None = None,
+    users_code: bool = False,
 ) -> Pool:
     """A pool for scikit-learn's `n_jobs`, or "auto". Nothing starts until there is work."""
     if n_jobs not in (None, "auto") and (not isinstance(n_jobs, Integral) or n_jobs == 0):
