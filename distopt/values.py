@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import dataclasses
+import json
 from collections.abc import Callable
 from typing import Any
 
@@ -22,6 +23,27 @@ def own_copy(value: Any) -> Any:
     Objects that are known by their identity, such as functions and estimators, are not copied.
     """
     return _rebuilt(value, _copied_leaf)
+
+
+def alike(one: Any, other: Any) -> bool:
+    """Equality that also holds between arrays, NaNs, and an estimator and its clone."""
+    if one is other:
+        return True
+    if hasattr(one, "get_params") and not isinstance(one, type):
+        return type(one) is type(other) and alike(one.get_params(False), other.get_params(False))
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one.keys() == other.keys() and all(alike(one[key], other[key]) for key in one)
+    if isinstance(one, list | tuple) and isinstance(other, list | tuple):
+        return len(one) == len(other) and all(map(alike, one, other))
+    return np.array_equal(one, other, equal_nan=isinstance(one, float) and isinstance(other, float))
+
+
+def as_data(value: Any) -> Any:
+    """What is left of a value in JSON. What JSON cannot hold becomes its repr."""
+    try:
+        return json.loads(json.dumps(value, default=_written_out))
+    except TypeError:  # A dict in it has other keys than numbers and text.
+        return repr(value)
 
 
 def non_defaults(settings: Any) -> dict[str, Any]:
@@ -45,6 +67,10 @@ def _rebuilt(value: Any, leaf: Callable[[Any], Any]) -> Any:
     if kind in (list, tuple):
         return kind(_rebuilt(item, leaf) for item in value)
     return leaf(value)
+
+
+def _written_out(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.generic | np.ndarray) else repr(value)
 
 
 def _plain_leaf(value: Any) -> Any:
