@@ -1,11 +1,15 @@
 """What an objective may return for one fold, when it has more to give than scores."""
 
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-Scores: TypeAlias = dict[str, float]
-"""What an objective measures on one fold: "loss", and whatever else it likes."""
+Scores: TypeAlias = dict[str, Any]
+"""What an objective measures on one fold: "loss", and whatever else JSON can hold."""
+OTHER_LOSSES = "other losses"
+"""In the scores: a list, if there are several objectives."""
+EXCESS = "excess"
+"""In the scores: how far beyond its constraints the trial is. Above zero it is infeasible."""
 
 
 class FoldOutput(NamedTuple):

@@ -10,12 +10,13 @@ import numpy as np
 from distopt.arrays import Floats, Ints
 from distopt.cache import CacheScope
 from distopt.errors import InputError
+from distopt.optimizers import ranking
 from distopt.spaces.space import Space
 from distopt.values import non_defaults, plain
 
 
 class Scored(NamedTuple):
-    """Moves and their losses. A failed trial's loss is infinite."""
+    """Moves and their losses, a row for each, as `ranking` lays them out."""
 
     individuals: Ints
     points: Floats
@@ -28,8 +29,13 @@ class Population(NamedTuple):
     points: Floats
     losses: Floats
 
+    def ranked(self) -> "Population":
+        """A copy with one number for each individual, in place of its row of losses."""
+        return Population(self.points.copy(), ranking.places(self.losses))
+
     def after(self, moves: Scored, greedy: bool) -> "Population":
-        kept = moves.losses < self.losses[moves.individuals] if greedy else slice(None)
+        standing = self.losses[moves.individuals]
+        kept = ~ranking.covers(standing, moves.losses) if greedy else slice(None)
         points, losses = self.points.copy(), self.losses.copy()
         points[moves.individuals[kept]] = moves.points[kept]
         losses[moves.individuals[kept]] = moves.losses[kept]
@@ -55,8 +61,9 @@ class View:
     members: Ints
     """The island's individuals, as rows of `population`."""
     population: Population
-    """Every individual: the members as they are now, the others as of `lag` generations ago."""
+    """Every individual, `ranked`: the members as they are now, the others `lag` generations ago."""
     best: Floats
+    """With several objectives, a point of the Pareto front that the wheel has picked."""
     donors: Ints
     """Rows of `population` picked by the roulette wheel: (members, donor sets, coordinates)."""
     progress: float
@@ -80,7 +87,7 @@ class Optimizer(ABC):
     lag: int = 1
 
     greedy: ClassVar[bool] = False
-    """Whether an individual keeps a move only if it is strictly better."""
+    """Whether an individual keeps a move only if it is better on some objective."""
     reads_history: ClassVar[bool] = False
     donor_sets: ClassVar[int] = 0
     """How many donors the wheel picks for each coordinate of each individual."""

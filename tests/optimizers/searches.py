@@ -46,5 +46,7 @@ def view_of(points, losses, *, individuals=None, members=None, donors=None, prog
         best=points[losses.argmin()],
         donors=np.zeros((len(members), 1, coordinates), int) if donors is None else donors,
         progress=progress,
-        history=Scored(np.arange(len(losses)) % len(standing.losses), points, losses),
+        history=Scored(
+            np.arange(len(losses)) % len(standing.losses), points, np.c_[losses, losses * np.nan]
+        ),
     )

@@ -21,13 +21,17 @@ from distopt.spaces.space import Params
 T = TypeVar("T")
 Steps: TypeAlias = Iterator[FoldOutput]
 """After each step of a fit, its result if it were to end there. The last one counts."""
+Reporting: TypeAlias = Callable[[Callable[[Scores], None]], Scores]
+"""A fit that cannot yield. It calls its argument after each step, which raises to end it."""
 
 
 class Objective(Protocol):
     @property
     def n_folds(self) -> int: ...
 
-    def score(self, params: Params, fold: int, cache: CacheScope) -> Steps | Scores | FoldOutput:
+    def score(
+        self, params: Params, fold: int, cache: CacheScope
+    ) -> Steps | Reporting | Scores | FoldOutput:
         """A pure function of `params` and `fold`. All searches of a job share the cache."""
 
 
@@ -53,7 +57,7 @@ class Searches:
     journal: Journal = field(default_factory=Journal)
     time_budget: float | None = None
     callbacks: Sequence[Callable[[Trial], object]] = ()
-    """Called with each new trial; a true result stops its search."""
+    """Called with each new trial; True stops its search."""
     watch: Callable[[Coordinator], None] = lambda coordinator: None
     """Called whenever a search has got further."""
     in_rounds: bool = False

@@ -82,7 +82,10 @@ class JobRun:
         elif isinstance(work.task, Turn):
             self._runs[work.task.search].moved(work.task, result)
         elif isinstance(work.task, Score):
-            self._runs[work.task.search].scored(result)
+            try:
+                self._runs[work.task.search].scored(result)
+            except DistoptError as error:  # from a callback
+                self.fail(error)
         elif isinstance(work.task, Collect):
             self._runs[work.task.search].outputs.receive(worker, result)
         elif self._call_results:

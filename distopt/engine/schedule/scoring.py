@@ -3,13 +3,15 @@
 import copy
 import math
 import time
+import traceback
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 from distopt.cache import CacheScope
-from distopt.engine.schedule.job import SearchSpec
-from distopt.engine.search import pruning
+from distopt.engine.schedule.job import Reporting, SearchSpec, Steps
+from distopt.engine.search.pruning import NO_THRESHOLDS, STOPPED_AT, Thresholds
+from distopt.engine.search.trial import Outcome
 from distopt.fold_output import FoldOutput, Scores
 from distopt.spaces.space import Params
 from distopt.values import own_copy
@@ -24,8 +26,7 @@ class Score:
     candidates: Mapping[int, Sequence[float]]
     """By trial number, its codes. The worker has the space, so options travel only once."""
     folds: Sequence[int]
-    rival: Sequence[float] = ()
-    """Fold losses to race against, if losing candidates may be dropped."""
+    thresholds: Thresholds = NO_THRESHOLDS
     contenders: Container[int] = ()
     """The search's trials that are among its best or may yet be. Their outputs are held."""
     timeout: float | None = None
@@ -38,9 +39,10 @@ class Score:
 class FoldResult(NamedTuple):
     number: int
     fold: int
-    scores: Scores | str
-    """Or the cause of failure."""
+    scores: Scores | Outcome
+    """Or the failure."""
     seconds: float
+    steps: Sequence[float]
 
 
 def score(search: SearchSpec, task: Score, cache: CacheScope, held: Outputs) -> list[FoldResult]:
@@ -51,43 +53,77 @@ def score(search: SearchSpec, task: Score, cache: CacheScope, held: Outputs) -> 
     # Folds are the outer loop so that one fold's cached work is used while it is at hand.
     for fold in task.folds:
         for number in list(running):
-            started = time.perf_counter()
-            output = _score_fold(search, params[number], fold, cache, task.rival, deadline)
+            started, fit = time.perf_counter(), Fit(fold, task.thresholds, deadline)
+            output = fit.run(search, params[number], cache)
             if (ended := time.perf_counter()) > deadline:
                 return results
-            scores = output if isinstance(output, str) else output.scores
-            results.append(FoldResult(number, fold, scores, ended - started))
+            scores = output if isinstance(output, Outcome) else output.scores
+            steps = tuple(fit.steps) if search.objective.n_folds == 1 else ()
+            results.append(FoldResult(number, fold, scores, ended - started, steps))
             folds = running.pop(number)
-            if isinstance(output, str):
+            if isinstance(output, Outcome):
                 continue
             if number in task.contenders:
                 # A copy, in case the predictions are a view of a buffer that is large or reused.
                 held[number, fold] = output._replace(predictions=copy.copy(output.predictions))
             folds.append(output.scores)
-            if pruning.projected_loss(folds, task.rival) is None:
+            if task.thresholds.projected_loss(folds) is None:
                 running[number] = folds
     return results
 
 
-def _score_fold(
-    search: SearchSpec,
-    params: Params,
-    fold: int,
-    cache: CacheScope,
-    rival: Sequence[float],
-    deadline: float,
-) -> FoldOutput | str:
-    losses = []
-    try:
-        result = search.objective.score(own_copy(params), fold, cache)
-        for step in result if isinstance(result, Iterator) else [result]:
-            output = step if isinstance(step, FoldOutput) else FoldOutput(step)
-            losses.append(output.scores["loss"])
-            if pruning.is_hopeless(losses, fold, rival) or time.perf_counter() > deadline:
-                output = FoldOutput(output.scores | {pruning.STOPPED_AT: len(losses)})
-                break
-    except Exception as error:
-        if search.raises:
-            raise
-        return f"{type(error).__name__}: {error}"
-    return output if math.isfinite(losses[-1]) else f"the loss was {losses[-1]}"
+class TrialDropped(BaseException):
+    """Ends a fit from inside. Like Ctrl-C, it passes through `except Exception`."""
+
+
+class Fit:
+    """One candidate on one fold."""
+
+    def __init__(
+        self, fold: int = 0, thresholds: Thresholds = NO_THRESHOLDS, deadline: float = math.inf
+    ) -> None:
+        self.steps: list[float] = []
+        self._fold, self._thresholds, self._deadline = fold, thresholds, deadline
+        self._given_up: FoldOutput | None = None
+
+    def run(self, search: SearchSpec, params: Params, cache: CacheScope) -> FoldOutput | Outcome:
+        """Its output, or its failure."""
+        try:
+            result = self._finish(search.objective.score(own_copy(params), self._fold, cache))
+        except (Exception, TrialDropped) as error:
+            # A framework may have wrapped the exception that ended the fit in one of its own.
+            if self._given_up is None:
+                if search.raises:
+                    raise
+                return Outcome.failure(f"{type(error).__name__}: {error}", 0, _traceback(error))
+        output = self._given_up or (
+            result if isinstance(result, FoldOutput) else FoldOutput(result)
+        )
+        loss = output.scores["loss"]
+        return output if math.isfinite(loss) else Outcome.failure(f"the loss was {loss}")
+
+    def _finish(self, started: Steps | Reporting | Scores | FoldOutput) -> Scores | FoldOutput:
+        if callable(started):
+            return started(self._step)
+        if not isinstance(started, Iterator):
+            return started
+        for output in started:
+            self._step(output.scores)
+        return output
+
+    def _step(self, scores: Scores) -> None:
+        if self._given_up is None:
+            self.steps.append(scores["loss"])
+            late = time.perf_counter() > self._deadline
+            if late or self._thresholds.is_hopeless(self.steps, self._fold):
+                self._given_up = FoldOutput(scores | {STOPPED_AT: len(self.steps)})
+        if self._given_up:
+            raise TrialDropped
+
+
+def _traceback(error: BaseException) -> str:
+    """From the first frame that is not distopt's."""
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_globals.get("__name__", "").startswith("distopt."):
+        frames = frames.tb_next
+    return "".join(traceback.format_exception(type(error), error, frames)) if frames else ""

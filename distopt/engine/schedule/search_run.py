@@ -4,7 +4,8 @@ import itertools
 from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from operator import attrgetter
+
+import numpy as np
 
 from distopt.arrays import Floats
 from distopt.engine.pools.pool import Lost
@@ -15,6 +16,7 @@ from distopt.engine.schedule.work import CRASHES_ALLOWED, Turn, Work
 from distopt.engine.search import pruning
 from distopt.engine.search.coordinator import Coordinator, Proposal
 from distopt.engine.search.island import IslandMoves
+from distopt.engine.search.pruning import NO_THRESHOLDS, Thresholds
 from distopt.engine.search.trial import Candidate, Outcome, Trial
 from distopt.fold_output import Scores
 from distopt.values import own_copy
@@ -29,10 +31,11 @@ class _Unfinished:
     codes: Sequence[float]
     point: Floats
     proposal: Proposal
-    rival: Sequence[float] = ()
+    thresholds: Thresholds = NO_THRESHOLDS
     withheld: Sequence[int] = ()
     """The folds that wait until the others have shown the candidate to have a chance."""
-    folds: dict[int, Scores | str] = field(default_factory=dict)
+    folds: dict[int, Scores | Outcome] = field(default_factory=dict)
+    steps: Sequence[float] = ()
     seconds: float = 0.0
     crashes: int = 0
 
@@ -95,10 +98,10 @@ class SearchRun:
 
     def scored(self, results: Iterable[FoldResult]) -> None:
         touched = {}
-        for number, fold, scores, seconds in results:
+        for number, fold, scores, seconds, steps in results:
             self._recent_seconds.append(seconds)
             if unfinished := self._unfinished.get(number):
-                unfinished.folds[fold] = scores
+                unfinished.folds[fold], unfinished.steps = scores, steps
                 unfinished.seconds += seconds
                 touched[number] = unfinished
         # The slowest fold is left out: it is usually the one that filled a cache.
@@ -169,23 +172,25 @@ class SearchRun:
             if outcome and outcome.stands_under(self.search.trial_timeout):
                 self.coordinator.record(each.candidate, outcome)
             else:
-                each.rival = self._rival(each)
+                each.thresholds = self._thresholds(each)
                 self._unfinished[each.candidate.number] = each
                 fresh.append(each)
-        for _, alike in itertools.groupby(fresh, lambda each: (id(each.proposal), each.rival)):
+        for _, alike in itertools.groupby(fresh, lambda each: (id(each.proposal), each.thresholds)):
             self.queue += self._cut(list(alike))
 
-    def _rival(self, unfinished: _Unfinished) -> Sequence[float]:
+    def _thresholds(self, unfinished: _Unfinished) -> Thresholds:
         """A starting point has none: it was asked for."""
-        known = [trial for trial in (unfinished.proposal.rival, self._best_before_round) if trial]
-        if not (self.search.drop_early and known) or unfinished.candidate.origin == "start":
-            return ()
-        return [fold["loss"] for fold in min(known, key=attrgetter("loss")).outcome.folds]
+        if not self.search.drop_early or unfinished.candidate.origin == "start":
+            return NO_THRESHOLDS
+        own, best = unfinished.proposal.thresholds, self._best_before_round
+        if best and (not own.folds or best.loss < sum(own.folds) / len(own.folds)):
+            return Thresholds([fold["loss"] for fold in best.outcome.folds])
+        return own
 
     def _cut(self, alike: list[_Unfinished]) -> list[Work]:
         """Cuts along folds first, because each fold has its own cached work."""
         folds = range(self.search.objective.n_folds)
-        timeout, racing = self.search.trial_timeout, bool(alike[0].rival)
+        timeout, racing = self.search.trial_timeout, len(alike[0].thresholds.folds) > 1
         seconds = None if timeout else self.fold_seconds
 
         def small(count: int) -> bool:
@@ -203,11 +208,11 @@ class SearchRun:
         return self._works([alike] if together else [[each] for each in alike], fold_groups)
 
     def _works(self, groups: list[list[_Unfinished]], folds: list[Sequence[int]]) -> list[Work]:
-        timeout, rival = self.search.trial_timeout, groups[0][0].rival
+        timeout, limits = self.search.trial_timeout, groups[0][0].thresholds
         return [
             Work(
                 Score(
-                    self._index, _codes_of(group), some, rival, (), timeout, self.search.compiles
+                    self._index, _codes_of(group), some, limits, (), timeout, self.search.compiles
                 ),
                 self._index
                 if len(some) == self.search.objective.n_folds
@@ -221,17 +226,23 @@ class SearchRun:
     def _outcome(self, unfinished: _Unfinished) -> Outcome | None:
         """Reads the folds in order, so that it does not matter in which order they arrived."""
         folds: list[Scores] = []
+        seconds, steps, n_folds = (
+            unfinished.seconds,
+            unfinished.steps,
+            self.search.objective.n_folds,
+        )
         while (scores := unfinished.folds.get(len(folds))) is not None:
-            if isinstance(scores, str):
-                return Outcome.failure(scores, unfinished.seconds)
+            if isinstance(scores, Outcome):
+                return replace(scores, seconds=seconds)
             folds.append(scores)
-            if (projected := pruning.projected_loss(folds, unfinished.rival)) is not None:
+            if (projected := unfinished.thresholds.projected_loss(folds)) is not None:
                 cause = f"clearly losing after {len(folds)} folds"
                 if step := scores.get(pruning.STOPPED_AT):
-                    cause = f"clearly losing after {step} steps of fold {len(folds)}"
-                return Outcome("dropped", projected, folds, cause, unfinished.seconds)
-        whole = len(folds) == self.search.objective.n_folds
-        return Outcome.of(folds, unfinished.seconds) if whole else None
+                    cause = f"clearly losing after {step} steps" + f" of fold {len(folds)}" * (
+                        n_folds > 1
+                    )
+                return Outcome("dropped", projected, folds, cause, seconds, steps=steps)
+        return Outcome.of(folds, seconds, steps) if len(folds) == n_folds else None
 
     def _finish(self, unfinished: _Unfinished, outcome: Outcome) -> None:
         number = unfinished.candidate.number
@@ -246,7 +257,9 @@ class SearchRun:
                 if not isinstance(work.task, Score) or self._waiting(work.task)
             ]
         for callback in self._request.callbacks:
-            if callback(replace(trial, params=own_copy(trial.params))):
+            # Not any true value: a logging call may return a count or a handle.
+            answer = callback(replace(trial, params=own_copy(trial.params)))
+            if answer is True or answer is np.True_:
                 self.stop()
 
 

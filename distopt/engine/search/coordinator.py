@@ -14,12 +14,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from distopt.arrays import Floats
 from distopt.engine.search.island import Briefing, IslandMoves, first_generation
 from distopt.engine.search.novelty import Codes, Novelty
 from distopt.engine.search.plan import Plan, Purpose
+from distopt.engine.search.pruning import NO_THRESHOLDS, Curves, Thresholds
 from distopt.engine.search.trial import Candidate, Outcome, Trial
 from distopt.fold_output import FoldOutput
-from distopt.optimizers import roulette
+from distopt.optimizers import ranking, roulette
 from distopt.optimizers.base import Population, Scored
 
 
@@ -31,8 +33,8 @@ class Proposal:
     codes: Sequence[Sequence[float]]
     scored: Scored
     """Its losses are filled in as they arrive."""
-    rival: Trial | None
-    """The best trial that the island had been told of."""
+    thresholds: Thresholds
+    """From the trials that the island had been told of."""
     unscored: int
 
 
@@ -41,8 +43,9 @@ class Snapshot:
     """The whole search at the end of a generation."""
 
     population: Population
-    best: Scored | None = None
-    best_trial: Trial | None = None
+    leaders: Scored
+    """The best trial, or the Pareto front. Trial numbers stand in place of individuals."""
+    thresholds: Thresholds = NO_THRESHOLDS
     n_trials: int = 0
 
 
@@ -56,7 +59,10 @@ class Coordinator:
         self._ranking: list[tuple[float, int, Trial]] = []
         self._trials: list[Trial | None] = []
         self._proposals: list[Proposal] = []
-        self._snapshots = [Snapshot(first_generation(plan))]
+        first = first_generation(plan)
+        nobody = Scored(np.empty(0, int), first.points[:0], first.losses[:0])
+        self._snapshots = [Snapshot(first, nobody)]
+        self._curves = Curves()
         self._members = plan.members()
         self._early_moves: dict[int, IslandMoves] = {}
         self._due = [(0, island) for island in range(plan.optimizer.islands)]
@@ -103,10 +109,10 @@ class Coordinator:
         donors = np.empty(shape, np.min_scalar_type(optimizer.population))
         if donors.size:
             rng = self.plan.rng(Purpose.WHEEL, generation, island)
-            donors[:] = roulette.spin(snapshot.population.losses, shape, rng)
+            donors[:] = roulette.spin(ranking.places(snapshot.population.losses), shape, rng)
         unseen = min(generation, optimizer.lag - 1) * optimizer.population
-        progress = min(1.0, (snapshot.n_trials + unseen) / self.plan.n_trials)
-        return Briefing(generation, news, snapshot.best, donors, progress)
+        progress = self.plan.progress(snapshot.n_trials + unseen)
+        return Briefing(generation, news, self._leader(generation, island), donors, progress)
 
     def receive(self, generation: int, island: int, moves: IslandMoves) -> list[Proposal]:
         """Takes an island's moves, and returns the proposals whose turn has now come."""
@@ -122,21 +128,32 @@ class Coordinator:
             number, candidate.params, generation, island, self.plan.name, candidate.origin, outcome
         )
         self.n_scored += 1
-        loss = self._ranked_loss(trial)
+        losses = self._ranked_losses(outcome)
         if trial.status == "ok":
-            bisect.insort(self._ranking, (loss, number, trial))
+            bisect.insort(self._ranking, (losses[0], number, trial))
         proposal = self._proposal(generation, island)
-        proposal.scored.losses[number - proposal.candidates[0].number] = loss
+        proposal.scored.losses[number - proposal.candidates[0].number] = losses
         proposal.unscored -= 1
         if not proposal.unscored:
             self._advance()
         return trial
 
-    def _ranked_loss(self, trial: Trial) -> float:
-        if trial.status == "failed":
-            return math.inf
-        resolution = self.plan.resolution
-        return round(trial.loss / resolution, 0) if resolution else trial.loss
+    def _ranked_losses(self, outcome: Outcome) -> list[float]:
+        if outcome.status == "failed":
+            return [math.inf] * (self.plan.n_objectives + 1)
+        unit = self.plan.resolution
+        return [*(round(v / unit, 0) if unit else v for v in outcome.losses), outcome.excess]
+
+    def _leader(self, generation: int, island: int) -> Floats | None:
+        """The best point that the island may know of. Of a front, the wheel favours the lonely."""
+        leaders = self._snapshot_for(generation).leaders
+        # It hears of its own moves sooner than of the others', if they lag.
+        for recent in range(max(0, generation - self.plan.optimizer.lag + 1), generation):
+            leaders = _with_leaders_of(leaders, self._proposal(recent, island).scored)
+        if len(leaders.points) < 2:
+            return next(iter(leaders.points), None)
+        rng = self.plan.rng(Purpose.LEADER, generation, island)
+        return leaders.points[roulette.spin(ranking.crowding(leaders.losses), (), rng)]
 
     def _proposal(self, generation: int, island: int) -> Proposal:
         return self._proposals[generation * len(self._members) + island]
@@ -180,8 +197,9 @@ class Coordinator:
 
         count = len(candidates)
         self._closed = count < len(moves.options) or len(self._trials) == self.plan.n_trials
-        scored = Scored(moves.individuals[:count], points[:count], np.full(count, np.inf))
-        self._proposals.append(Proposal(candidates, all_codes, scored, snapshot.best_trial, count))
+        unknown = np.full((count, self.plan.n_objectives + 1), np.inf)
+        scored = Scored(moves.individuals[:count], points[:count], unknown)
+        self._proposals.append(Proposal(candidates, all_codes, scored, snapshot.thresholds, count))
         return self._proposals[-1]
 
     def _take_start(self) -> Codes | None:
@@ -192,10 +210,10 @@ class Coordinator:
         return None
 
     def _out_of_patience(self, snapshot: Snapshot) -> bool:
-        patience, best = self.plan.patience, snapshot.best_trial
-        if patience is None or best is None or len(self._trials) < self._recorded:
+        patience, numbers = self.plan.patience, snapshot.leaders.individuals
+        if patience is None or not len(numbers) or len(self._trials) < self._recorded:
             return False
-        return snapshot.n_trials - 1 - best.number >= patience
+        return snapshot.n_trials - 1 - numbers.max() >= patience
 
     def _advance(self) -> None:
         """Closes the generations that are complete, and frees the islands that waited for them."""
@@ -217,10 +235,28 @@ class Coordinator:
     def _snapshot_after(self, generation: int) -> Snapshot:
         before = self._snapshots[generation]
         proposals = [self._proposal(generation, island) for island in range(len(self._members))]
-        moves = Scored(*map(np.concatenate, zip(*(b.scored for b in proposals), strict=True)))
-        best, best_trial, leader = before.best, before.best_trial, int(moves.losses.argmin())
-        if moves.losses[leader] < (best.losses[0] if best else np.inf):
-            best = Scored(*(column[[leader]] for column in moves))  # type: ignore[arg-type]
-            best_trial = self._trials[before.n_trials + leader]
+        moves = _joined(*(proposal.scored for proposal in proposals))
+        numbers = before.n_trials + np.arange(len(moves.losses))
+        leaders = _with_leaders_of(before.leaders, moves._replace(individuals=numbers))
+        for trial in filter(None, self._trials[numbers[0] : numbers[-1] + 1]):
+            if trial.status != "infeasible":
+                self._curves.add(trial.outcome)
         population = before.population.after(moves, self.plan.optimizer.greedy)
-        return Snapshot(population, best, best_trial, before.n_trials + len(moves.losses))
+        return Snapshot(population, leaders, self._thresholds(leaders), int(numbers[-1]) + 1)
+
+    def _thresholds(self, leaders: Scored) -> Thresholds:
+        """None with several objectives, where a trial that trails on one may lead on another."""
+        best = self._trials[leaders.individuals[0]] if len(leaders.points) else None
+        if best is None or best.status != "ok" or self.plan.n_objectives > 1:
+            return NO_THRESHOLDS
+        return self._curves.thresholds(best.outcome)
+
+
+def _joined(*parts: Scored) -> Scored:
+    return Scored(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _with_leaders_of(leaders: Scored, moves: Scored) -> Scored:
+    both = _joined(leaders, moves)
+    kept = ranking.leaders(both.losses, len(leaders.losses))
+    return Scored(both.individuals[kept], both.points[kept], both.losses[kept])

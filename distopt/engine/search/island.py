@@ -20,7 +20,7 @@ class Briefing(NamedTuple):
     generation: int
     news: list[Scored]
     """The scored moves that this copy of the island has yet to hear of, oldest first."""
-    best: Scored | None
+    best: Floats | None
     donors: Ints
     progress: float
 
@@ -41,9 +41,7 @@ class Island:
         self._members = plan.members()[index]
         self._population = first_generation(plan)
         """Every island's individuals, as far as this one has heard."""
-        self._history = _History(len(plan.space))
-        self._best: tuple[float, Floats] = (np.inf, self._population.points[self._members[0]])
-        """Of its own moves, which it hears of sooner than the others' if they lag."""
+        self._history = _History(len(plan.space), plan.n_objectives)
         self._cache = CacheScope(Cache(CACHE_LIMIT))
 
     def propose(self, briefing: Briefing) -> IslandMoves:
@@ -63,17 +61,15 @@ class Island:
         own = self._members[0] <= scored.individuals[0] <= self._members[-1]
         if own or optimizer.reads_history:
             self._history.extend(scored)
-        if own and scored.losses[leader := scored.losses.argmin()] < self._best[0]:
-            self._best = (scored.losses[leader], scored.points[leader])
 
     def _view(self, briefing: Briefing) -> View:
-        (own_loss, own_point), shared = self._best, briefing.best
         return View(
             space=self._plan.space,
             members=self._members,
-            # A copy, so that an optimizer which moves points in place changes nothing.
-            population=Population(self._population.points.copy(), self._population.losses.copy()),
-            best=own_point if shared is None or own_loss < shared.losses[0] else shared.points[0],
+            population=self._population.ranked(),
+            best=self._population.points[self._members[0]]
+            if briefing.best is None
+            else briefing.best,
             donors=briefing.donors.astype(int),
             progress=briefing.progress,
             history=self._history.scored(),
@@ -83,14 +79,18 @@ class Island:
 
 def first_generation(plan: Plan) -> Population:
     points = plan.optimizer.start(len(plan.space), plan.rng(Purpose.START))
-    return Population(points, np.full(len(points), np.inf))
+    return Population(points, np.full((len(points), plan.n_objectives + 1), np.inf))
 
 
 class _History:
     """Grows by doubling, which keeps the cost per trial flat."""
 
-    def __init__(self, coordinates: int) -> None:
-        self._columns = [np.empty(0, int), np.empty((0, coordinates)), np.empty(0)]
+    def __init__(self, coordinates: int, objectives: int) -> None:
+        self._columns = [
+            np.empty(0, int),
+            np.empty((0, coordinates)),
+            np.empty((0, objectives + 1)),
+        ]
         self._length = 0
 
     def extend(self, scored: Scored) -> None:

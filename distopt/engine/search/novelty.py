@@ -1,6 +1,7 @@
 """Keeps a search from paying twice for one candidate."""
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +21,10 @@ class Novelty:
         self._space = space
         self._taken: set[Codes] = set()
         self._listing = space.all_codes()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A generator cannot be pickled. A new one passes over what is taken.
+        return Novelty, (self._space,), {"_taken": self._taken}
 
     def take(self, codes: Codes) -> bool:
         """Marks the candidate as used, and says whether it was new."""

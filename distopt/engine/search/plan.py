@@ -12,12 +12,18 @@ from distopt.errors import InputError
 from distopt.optimizers.base import Optimizer
 from distopt.spaces.space import Params, Space
 
+ENDLESS = 10**12
+"""As `n_trials`: only the clock or a callback ends the search."""
+HALFWAY = 100
+"""The trial at which an endless search counts as half done."""
+
 
 class Purpose(IntEnum):
     START = 0
     MOVE = 1
     WHEEL = 2
     REPLACE = 3
+    LEADER = 4
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,7 @@ class Plan:
     """Stop once this many trials in a row bring no improvement."""
     resolution: float = 0.0
     """Losses rank as multiples of this, so that rounding noise cannot steer the search."""
+    n_objectives: int = 1
 
     def __post_init__(self) -> None:
         check_count("n_trials", self.n_trials)
@@ -42,6 +49,10 @@ class Plan:
             self.space.codes_of(start)
         for name in ("n_trials", "seed"):
             object.__setattr__(self, name, int(getattr(self, name)))
+
+    def progress(self, trials: int) -> float:
+        """The share of the budget that is spent after this many."""
+        return min(1.0, trials / (trials + HALFWAY if self.n_trials == ENDLESS else self.n_trials))
 
     def members(self) -> list[np.ndarray]:
         """The individuals of each island."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from distopt.fold_output import Scores
+from distopt.fold_output import EXCESS, OTHER_LOSSES, Scores
 from distopt.spaces.space import Params
 
 Origin: TypeAlias = Literal["start", "sampled", "move", "replayed"]
@@ -15,16 +15,30 @@ journal of format 1 held."""
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    status: Literal["ok", "dropped", "failed"]
+    status: Literal["ok", "infeasible", "dropped", "failed"]
     loss: float
     """The mean over the folds; an estimate if dropped early; NaN if failed."""
     folds: Sequence[Scores] = ()
     cause: str = ""
     seconds: float = 0.0
+    traceback: str = ""
+    steps: Sequence[float] = ()
+    """The loss after each step, if the objective has one fold."""
+
+    @property
+    def losses(self) -> tuple[float, ...]:
+        """One for each objective, once the trial has finished."""
+        others = zip(*(scores.get(OTHER_LOSSES, ()) for scores in self.folds), strict=True)
+        return self.loss, *(sum(each) / len(each) for each in others)
+
+    @property
+    def excess(self) -> float:
+        """NaN if there are no constraints, or if the trial did not get as far as them."""
+        return max((scores.get(EXCESS, math.nan) for scores in self.folds), default=math.nan)
 
     @classmethod
-    def failure(cls, cause: str, seconds: float = 0.0) -> "Outcome":
-        return cls("failed", math.nan, cause=cause, seconds=seconds)
+    def failure(cls, cause: str, seconds: float = 0.0, traceback: str = "") -> "Outcome":
+        return cls("failed", math.nan, cause=cause, seconds=seconds, traceback=traceback)
 
     @classmethod
     def timeout(cls, limit: float) -> "Outcome":
@@ -35,11 +49,15 @@ class Outcome:
         return not timeout or timeout <= self.seconds or not self.cause.startswith("timed out")
 
     @classmethod
-    def of(cls, folds: Sequence[Scores], seconds: float = 0.0) -> "Outcome":
+    def of(
+        cls, folds: Sequence[Scores], seconds: float = 0.0, steps: Sequence[float] = ()
+    ) -> "Outcome":
         loss = sum(scores["loss"] for scores in folds) / len(folds)
-        if not math.isfinite(loss):
-            return cls.failure(f"the loss was {loss}", seconds)
-        return cls("ok", loss, folds, seconds=seconds)
+        for each in (loss, *(other for scores in folds for other in scores.get(OTHER_LOSSES, ()))):
+            if not math.isfinite(each):
+                return cls.failure(f"the loss was {each}", seconds)
+        infeasible = any(scores.get(EXCESS, 0) > 0 for scores in folds)
+        return cls("infeasible" if infeasible else "ok", loss, folds, seconds=seconds, steps=steps)
 
 
 @dataclass(frozen=True, slots=True)

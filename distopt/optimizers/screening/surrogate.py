@@ -29,7 +29,7 @@ def evidence(view: View, count: int) -> tuple[Floats, Floats]:
 
     The latest tell the model of attempts that failed, so that it does not make them again.
     """
-    losses = view.history.losses
+    losses = view.history.losses[:, 0]
     memory = min(max(MEMORY_PER_COORDINATE * len(view.space), LEAST_MEMORY), MOST_MEMORY)
     latest = memory // 4
 
