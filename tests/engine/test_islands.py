@@ -14,6 +14,7 @@ from distopt.engine.pools.ray_pool import RayPool
 from distopt.engine.pools.worker import Propose
 from distopt.engine.schedule.assignment import spread_islands
 from distopt.optimizers import roulette
+from distopt.optimizers.base import Scored
 
 POPULATION, ISLANDS, GENERATIONS = 12, 3, 8
 
@@ -97,7 +98,9 @@ def test_each_island_knows_the_best_and_where_all_the_others_stand(watched):
 def test_a_point_is_sent_to_an_island_once(watched):
     def points_in(value):
         if isinstance(value, np.ndarray):
-            return len(value) if value.ndim == 2 else 0
+            return len(np.atleast_2d(value)) if value.dtype == float else 0
+        if isinstance(value, Scored):
+            return len(value.points)
         return sum(map(points_in, value)) if isinstance(value, tuple | list) else 0
 
     # The last generation's moves and the best.

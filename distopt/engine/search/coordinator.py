@@ -181,7 +181,7 @@ class Coordinator:
         candidates, all_codes = [], []
         for slot, first_choice in enumerate(space.codes(points).tolist()):
             origin = moves.origins[slot]
-            if start := self._take_start():
+            if start := self._take_start(points[slot]):
                 points[slot], codes, origin = space.point(start), start, "start"
             elif self._novelty.take(tuple(first_choice)):
                 codes = first_choice
@@ -202,9 +202,9 @@ class Coordinator:
         self._proposals.append(Proposal(candidates, all_codes, scored, snapshot.thresholds, count))
         return self._proposals[-1]
 
-    def _take_start(self) -> Codes | None:
+    def _take_start(self, point: Floats) -> Codes | None:
         while self._starts:
-            codes = self.plan.space.codes_of(self._starts.popleft())
+            codes = self.plan.space.completed(self._starts.popleft(), point)
             if self._novelty.take(codes):
                 return codes
         return None

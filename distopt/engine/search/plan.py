@@ -34,6 +34,7 @@ class Plan:
     n_trials: int
     seed: int
     starts: tuple[Params, ...] = ()
+    """What one leaves out is taken from the optimizer's own candidate."""
     patience: int | None = None
     """Stop once this many trials in a row bring no improvement."""
     resolution: float = 0.0
@@ -46,7 +47,7 @@ class Plan:
         if self.patience is not None:
             check_count("patience", self.patience)
         for start in self.starts:
-            self.space.codes_of(start)
+            self.space.completed(start, np.full(len(self.space), 0.5))
         for name in ("n_trials", "seed"):
             object.__setattr__(self, name, int(getattr(self, name)))
 
