@@ -261,7 +261,7 @@ class _TableBar(Progress):
     def say(self, message: str) -> None:
         self._display.say(f"{self._name}: {message}")
 
-    def update(self, name: str, done: int, total: int, detail: str = "") -> None:
-        self._families[name] = done, total
+    def update(self, name: str, done: int, total: int | None, detail: str = "") -> None:
+        self._families[name] = done, total or done
         all_done, all_total = map(sum, zip(*self._families.values(), strict=True))
         self._display.update(self._name, all_done, all_total)

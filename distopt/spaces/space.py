@@ -9,7 +9,7 @@ from distopt.arrays import Bools, Floats, Ints
 from distopt.errors import InputError
 from distopt.spaces import tree
 from distopt.spaces.description import describe
-from distopt.spaces.dimensions import Choice, as_dimensions, settings_of
+from distopt.spaces.dimensions import Choice, Dimension, as_dimensions, settings_of
 
 Params: TypeAlias = dict[str, Any]
 SpaceLike: TypeAlias = Mapping[str, Any] | Sequence[Mapping[str, Any]]
@@ -51,6 +51,10 @@ class Space:
     @property
     def names(self) -> list[str]:
         return list(dict.fromkeys(parameter.name for parameter in self._named))
+
+    def dimensions_of(self, name: str) -> list[Dimension]:
+        """One for each place in the space that has this name."""
+        return [parameter.dimension for parameter in self._named if parameter.name == name]
 
     @property
     def options(self) -> tuple[tuple[Any, ...], ...]:
@@ -162,8 +166,7 @@ class Space:
         return settings
 
     def _why(self, name: str, params: Mapping[str, Any]) -> str:
-        dimensions = [parameter.dimension for parameter in self._named if parameter.name == name]
-        if not dimensions:
+        if not (dimensions := self.dimensions_of(name)):
             return f"it has no parameter {name!r}, only {', '.join(map(repr, self.names))}"
         if all(dimension.code(params[name]) is None for dimension in dimensions):
             return f"{name!r} takes {' or '.join(dict.fromkeys(map(repr, dimensions)))}"
