@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from distopt.api.ask_tell import Search as Search
     from distopt.api.batch import Batch as Batch
     from distopt.api.batch import batch as batch
-    from distopt.api.minimize import Result as Result
+    from distopt.api.function import report as report
+    from distopt.api.load import load as load
     from distopt.api.minimize import minimize as minimize
     from distopt.api.search_cv import SearchCV as SearchCV
     from distopt.api.tune import tune as tune
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
     from distopt.optimizers import RandomSearch as RandomSearch
     from distopt.results import figures as figures
     from distopt.results.run import Run as Run
-    from distopt.results.run import load as load
+    from distopt.results.search.result import Result as Result
     from distopt.spaces.dimensions import Choice as Choice
     from distopt.spaces.dimensions import Integer as Integer
     from distopt.spaces.dimensions import Real as Real
@@ -42,14 +43,17 @@ else:
     _HOMES = {
         "api.ask_tell": "Search",
         "api.batch": "Batch batch",
-        "api.minimize": "Result minimize",
+        "api.function": "report",
+        "api.load": "load",
+        "api.minimize": "minimize",
         "api.search_cv": "SearchCV",
         "api.tune": "tune",
         "errors": "DistoptError InputError SearchFailed",
         "models": "BaggedARD BaggedKNN BaggedKNNClassifier BaggedLinear BaggedLogistic "
         "BaggedPolynomial BaggedPolynomialLogistic BaggedTweedie",
         "optimizers": "MVO ClassicJellyfish ClassicMVO Jellyfish RandomSearch",
-        "results.run": "Run load",
+        "results.run": "Run",
+        "results.search.result": "Result",
         "spaces.dimensions": "Choice Integer Real",
     }
     _MODULE_OF = {name: module for module, names in _HOMES.items() for name in names.split()}

@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from distopt.storage import Folder
 
@@ -14,6 +16,16 @@ def segment_name(number: int) -> str:
 
 def segment_number(name: str) -> int:
     return int(SEGMENT.sub(r"\1", name))
+
+
+def segment_content(header: Mapping[str, Any], lines: Iterable[str]) -> bytes:
+    return "\n".join([json.dumps(header), *lines, ""]).encode()
+
+
+def split_segment(content: bytes) -> tuple[dict[str, Any], list[bytes]]:
+    """Its header, and its other lines."""
+    first, *lines = content.splitlines()
+    return json.loads(first), lines
 
 
 def is_segment(name: str, content: bytes) -> bool:

@@ -13,7 +13,7 @@ MAY_IMPORT = {
     "remote": {"tuning", "results", "tables"},
     "api": {"tuning", "results", "engine", "evaluation", "tables", "models", "optimizers"},
     "tuning": {"results", "engine", "evaluation", "tables", "models", "optimizers"},
-    "results": {"evaluation", "tables", "models"},
+    "results": {"engine", "evaluation", "tables", "models"},
     "engine": {"optimizers"},
     "evaluation": {"tables", "models"},
     "tables": set(),

@@ -1,52 +1,76 @@
 """The optimizers for people who have their own loop."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
+from distopt.api.starts import Starts, starting_points
+from distopt.engine.search.about import SEARCH, About
 from distopt.engine.search.coordinator import Coordinator
+from distopt.engine.search.goals import Bounds, Direction, Goals, stored
 from distopt.engine.search.island import Island
 from distopt.engine.search.trial import Candidate, Outcome, Trial
 from distopt.errors import InputError
 from distopt.optimizers.base import Optimizer
-from distopt.spaces.space import Params, Space, SpaceLike
+from distopt.results.search.result import Result
+from distopt.spaces.space import Space, SpaceLike
 from distopt.tuning.search_options import RandomState, SearchOptions
 from distopt.values import own_copy
 
 
+@dataclass(frozen=True, slots=True)
+class AskedCandidate(Candidate):
+    """A copy that its user may edit, or send to another process."""
+
+    codes: tuple[float, ...] = field(repr=False)
+    """By these it is known again, which its `params` need not allow."""
+
+
 class Search:
-    """Asks for candidates and is told their losses; gives the same trials as `minimize`.
+    """Asks for candidates and is told their results; gives the same trials as `minimize`.
 
     >>> search = Search({"x": Real(-5, 5)}, n_trials=50, random_state=0)
     >>> while candidates := search.ask():
     ...     for candidate in candidates:
     ...         search.tell(candidate, (candidate.params["x"] - 1) ** 2)
 
-    `space` maps each parameter to a `Real`, an `Integer` or a list of options. `optimizer`, a name
-    or an instance, proposes `n_trials` distinct candidates, beginning with the parameters listed
-    in `starts`. The same `random_state` gives the same ones.
+    `space`, `direction`, `objectives`, `constraints`, `optimizer`, `n_trials`, `random_state` and
+    `starts` are those of `minimize`. A search and its candidates can be pickled.
     """
 
     def __init__(
         self,
         space: SpaceLike,
         *,
+        direction: Direction = "min",
+        objectives: Mapping[str, Direction] | None = None,
+        constraints: Mapping[str, Bounds] | None = None,
         optimizer: str | Optimizer = "mvo",
         n_trials: int = 100,
         random_state: RandomState = None,
-        starts: Iterable[Params] = (),
+        starts: Starts = None,
     ) -> None:
-        options = SearchOptions.of(locals())
-        plan = options.plan("search", Space(space), starts)
+        options, searched = SearchOptions.of(locals()), Space(space)
+        self._goals = Goals.of(direction, objectives, constraints)
+        points = starting_points(starts, searched)
+        plan = options.plan(SEARCH, searched, points, n_objectives=len(self._goals.objectives))
         self._coordinator = Coordinator(plan)
         self._islands = [Island(plan, index) for index in range(plan.optimizer.islands)]
         self._threads = ThreadpoolController()
-        self._untold: dict[int, tuple[Candidate, Candidate]] = {}
-        """By number: the copy that was handed out, which its user may edit, and the original."""
+        self._untold: dict[tuple[int, tuple[float, ...]], Candidate] = {}
+        """By number and codes."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_threads": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _threads=ThreadpoolController())
 
     @property
     def best(self) -> Trial | None:
+        """Its `loss` is negated where the first objective is maximised."""
         return self._coordinator.best
 
     @property
@@ -54,30 +78,50 @@ class Search:
         return self._coordinator.trials
 
     @property
+    def result(self) -> Result:
+        """The trials so far, as `minimize` returns them."""
+        return Result(About.of(SEARCH, self._coordinator.plan, self._goals), self.trials)
+
+    @property
     def finished(self) -> bool:
         return self._coordinator.finished
+
+    @property
+    def pending(self) -> list[Candidate]:
+        """The candidates that were asked for and not yet told, as after a restart."""
+        return [_handed_out(each, codes) for (_, codes), each in self._untold.items()]
 
     def ask(self) -> list[Candidate]:
         """New candidates, to be scored in any order.
 
-        Empty when the search is finished, or while it waits to be told of earlier ones.
+        Empty when the search is finished, or while it waits to be told of `pending` ones.
         """
-        candidates: list[Candidate] = []
+        asked: list[Candidate] = []
         for generation, island in self._coordinator.take_due():
             briefing = self._coordinator.brief(generation, island, heard=max(0, generation - 1))
             with self._threads.limit(limits=1):
                 moves = self._islands[island].propose(briefing)
             for proposal in self._coordinator.receive(generation, island, moves):
-                candidates += proposal.candidates
-        copies = [replace(each, params=own_copy(each.params)) for each in candidates]
-        self._untold |= {pair[0].number: pair for pair in zip(copies, candidates, strict=True)}
-        return copies
+                for each, codes in zip(
+                    proposal.candidates, map(tuple, proposal.codes), strict=True
+                ):
+                    self._untold[each.number, codes] = each
+                    asked.append(_handed_out(each, codes))
+        return asked
 
-    def tell(self, candidate: Candidate, loss: float) -> None:
-        """Records a candidate's loss. NaN marks a failure, which ranks last."""
-        handed_out, original = self._untold.get(candidate.number, (None, candidate))
-        if handed_out is not candidate:
-            raise InputError(f"candidate {candidate.number} is not waiting for a loss")
-        outcome = Outcome.of([{"loss": float(loss)}])
-        del self._untold[candidate.number]
-        self._coordinator.record(original, outcome)
+    def tell(self, candidate: Candidate, loss: float | Mapping[str, Any]) -> None:
+        """Records what `minimize`'s function would return: a number or a dict. NaN is a failure."""
+        if not isinstance(candidate, AskedCandidate):
+            raise InputError(f"tell takes a candidate that ask gave, got {candidate!r}")
+        if (key := (candidate.number, candidate.codes)) not in self._untold:
+            raise InputError(
+                f"candidate {candidate.number} is not waiting for a loss: it has been told, or is "
+                "of another search. `pending` lists those that are."
+            )
+        outcome = Outcome.of([stored(self._goals.scores(loss))])
+        self._coordinator.record(self._untold.pop(key), outcome)
+
+
+def _handed_out(candidate: Candidate, codes: tuple[float, ...]) -> AskedCandidate:
+    values = {each.name: own_copy(getattr(candidate, each.name)) for each in fields(candidate)}
+    return AskedCandidate(**values, codes=codes)

@@ -7,9 +7,9 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
-from distopt.api.goals import Goals, stored
 from distopt.cache import CacheScope
 from distopt.engine.schedule.job import Reporting
+from distopt.engine.search.goals import Goals, stored
 from distopt.fold_output import Scores
 from distopt.spaces.space import Params
 

@@ -3,12 +3,11 @@
 import copy
 import time
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from sklearn.base import clone, is_classifier
 from sklearn.exceptions import FitFailedWarning
 from sklearn.model_selection import check_cv
@@ -16,14 +15,18 @@ from sklearn.model_selection._search import BaseSearchCV
 from sklearn.utils import Tags, get_tags, indexable
 
 from distopt.api.cv_results import cv_results, metrics_of
+from distopt.api.failures import failure_report
 from distopt.api.one_search import OneSearch
+from distopt.api.starts import Starts
+from distopt.api.subject import Subject
+from distopt.api.tracking import autologged
 from distopt.engine.pools.placement import Jobs
+from distopt.engine.search.goals import Goals
 from distopt.engine.search.trial import Trial
-from distopt.engine.search.trial_table import trial_columns
 from distopt.errors import InputError
 from distopt.evaluation.estimator_cv import SINGLE_METRIC, EstimatorCV, SharedWorkCV
 from distopt.optimizers.base import Optimizer
-from distopt.spaces.space import Params, Space, SpaceLike
+from distopt.spaces.space import Space, SpaceLike
 from distopt.storage import Location
 from distopt.tuning.search_options import Callbacks, RandomState
 
@@ -35,27 +38,32 @@ class SearchCV(BaseSearchCV):
     >>> search.fit(X, y).best_params_
 
     estimator, scoring, cv, refit, error_score, return_train_score: As in `RandomizedSearchCV`.
-    param_distributions: A dict from names to `Real`, `Integer`, `Choice`, a list or a SciPy
-        distribution; or a list of such dicts, to search them at once.
+    param_distributions: A dict from names to `Real`, `Integer`, `Choice`, a list, a SciPy
+        distribution or a constant; or a list of such dicts, to search them at once.
     drop_early: Stop scoring a candidate that is clearly losing after two or more folds.
     optimizer: "mvo", "jellyfish", "mvo-classic", "jellyfish-classic", "random" or an instance.
-    n_trials, n_iter: Two names for how many distinct candidates to score; by default 100.
+    n_trials, n_iter: Two names for how many distinct candidates to score; by default 100, or
+        as many as fit in `time_budget`.
     random_state: The same seed gives the same trials on any number of workers. None draws one
         from the system, or is 0 with a journal.
-    starts: Full sets of parameters to try first.
-    time_budget: Seconds after which the search stops, once it has one good trial.
+    starts: Sets of parameters to try first, full or partial; or an earlier `result_` or journal,
+        for its best points.
+    time_budget: Seconds after which the search stops.
     patience: Stop after this many trials without improvement.
     trial_timeout: Seconds after which a trial fails. Trials then run on Ray actors.
     callbacks: Functions called with each finished trial (`number`, `params`, `loss`, `status`).
-        A true result stops the search.
+        Returning True stops the search.
     progress, verbose: Show a bar.
     journal: A folder from which the same call resumes; a larger `n_trials` extends the search.
         It is refused if the estimator, the data, the splits or the scoring has changed.
+    retry_failed: Score the journal's failed trials again.
     n_jobs: None for this process, N Ray actors, -1 for every CPU, or "auto": Ray when it pays.
+    resources: What each trial needs, as in {"CPU": 4, "GPU": 0.5}.
     address: A Ray cluster to join, as "HOST:PORT" or "auto".
 
     Once fitted it has the attributes of `RandomizedSearchCV`, such as `best_estimator_`,
-    `best_params_` and `cv_results_`, and also `trials_` and `seed_`.
+    `best_params_` and `cv_results_`, and also `result_` (as from `minimize`), its `trials_`, and
+    `seed_`. Whatever ends a fit early, such as Ctrl-C, has the finished trials as its `result`.
     """
 
     def __init__(
@@ -72,7 +80,7 @@ class SearchCV(BaseSearchCV):
         error_score: float | str = np.nan,
         return_train_score: bool = False,
         random_state: RandomState = None,
-        starts: Iterable[Params] | None = None,
+        starts: Starts = None,
         drop_early: bool = False,
         time_budget: float | None = None,
         patience: int | None = None,
@@ -81,7 +89,9 @@ class SearchCV(BaseSearchCV):
         progress: bool = False,
         verbose: int = 0,
         journal: Location | None = None,
+        retry_failed: bool = False,
         n_jobs: Jobs = None,
+        resources: Mapping[str, float] | None = None,
         address: str | None = None,
     ) -> None:
         self.estimator = estimator
@@ -104,7 +114,9 @@ class SearchCV(BaseSearchCV):
         self.progress = progress
         self.verbose = verbose
         self.journal = journal
+        self.retry_failed = retry_failed
         self.n_jobs = n_jobs
+        self.resources = resources
         self.address = address
 
     def __sklearn_tags__(self) -> Tags:
@@ -121,16 +133,19 @@ class SearchCV(BaseSearchCV):
         search, space = self._search(), Space(self.param_distributions)
         X, y = indexable(X, y)
         objective = self._objective(X, y, params, space, search.random_state)
-        with search.run(
-            space,
-            objective,
+        subject = Subject(
+            name=type(self.estimator).__name__,
+            space=space,
+            objective=objective,
+            goals=Goals.of(objectives={SINGLE_METRIC: "max"}),
             depends_on=_depends_on(objective, self.scoring),
-            describe=lambda loss: f"best score {-loss:.6g}",
+            settings={"drop_early": True} if self.drop_early else {},
             raises=self.error_score == "raise",
-        ) as found:
+        )
+        with autologged(self), search.run(subject) as result:
             self.seed_, self.n_splits_ = search.random_state, objective.n_folds
-            self.trials_ = pd.DataFrame(trial_columns(type(self.estimator).__name__, found))
-            self._report(found.trials, objective)
+            self.result_, self.trials_ = result, result.trials
+            self._report(result.records, objective)
             if self.refit:
                 self._refit(objective)
         return self
@@ -162,19 +177,15 @@ class SearchCV(BaseSearchCV):
             train_scores=self.return_train_score,
             seed=seed,
         )
-        for branch in space.branches:
-            # Setting each parameter once finds a misspelt name before any time is spent.
-            first = {name: each.value(each.codes(np.zeros(1))[0]) for name, each in branch.items()}
-            objective.configured(first)
-        searched = [name for branch in space.branches for name in branch]
-        if y is not None and SharedWorkCV.suits(objective, searched, _by_name(self.scoring)):
+        # Setting each parameter once finds a misspelt name before any time is spent.
+        for example in space.examples():
+            objective.configured(example)
+        if y is not None and SharedWorkCV.suits(objective, space.names, _by_name(self.scoring)):
             return SharedWorkCV(**vars(objective))
         return objective
 
     def _report(self, trials: list[Trial], objective: EstimatorCV) -> None:
-        if failed := [trial for trial in trials if trial.status == "failed"]:
-            cause = failed[0].outcome.cause
-            message = f"{len(failed)} of {len(trials)} trials failed, the first with {cause}"
+        if message := failure_report(trials):
             if self.error_score == "raise":
                 raise InputError(message)
             warnings.warn(message, FitFailedWarning, stacklevel=3)

@@ -21,6 +21,7 @@ from distopt.models.catalogue import find_family
 from distopt.models.family import Estimator, Family, StaleState, encoding_choices
 from distopt.models.own import own_family
 from distopt.results import archive, format_1, layout
+from distopt.results.search.loading import holds_search
 from distopt.storage import Folder, Location
 from distopt.tables import Encoding, Preprocessor, Schema, read_own_csv
 from distopt.tables.encode.support import Support
@@ -239,6 +240,11 @@ def load(location: Location, *, trust: bool = False) -> Run:
         raise InputError(f"there is no run folder at {folder}")
     names = folder.names(recursive=False)
     if layout.SUMMARY not in names:
+        if holds_search(folder):
+            raise InputError(
+                f"{folder} is the journal of minimize or SearchCV, and holds no model. "
+                "distopt.load opens its trials, and `distopt report` draws them"
+            )
         unfinished = "; the run is unfinished, so repeat its command" * bool(
             folder.names("journal")
         )

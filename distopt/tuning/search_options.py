@@ -61,12 +61,13 @@ class SearchOptions:
         self,
         name: str,
         space: Space,
-        starts: Iterable[Params] | Params | None = None,
+        starts: Iterable[Params] = (),
         *,
         optimizer: Optimizer | None = None,
         seed_offset: int = 0,
         default_trials: int = DEFAULT_TRIALS,
         resolution: float = 0.0,
+        n_objectives: int = 1,
     ) -> Plan:
         """`optimizer` and `seed_offset` pick one of the searches that are being compared."""
         if optimizer is None and len(self.optimizer) > 1:
@@ -77,9 +78,10 @@ class SearchOptions:
             optimizer=optimizer or self.optimizer[0],
             n_trials=self.n_trials or default_trials,
             seed=self.random_state + seed_offset,
-            starts=(starts,) if isinstance(starts, dict) else tuple(starts or ()),
+            starts=tuple(starts),
             patience=self.patience,
             resolution=resolution,
+            n_objectives=n_objectives,
         )
 
 

@@ -49,18 +49,21 @@ def test_a_small_space_is_used_up_exactly(optimizer):
         (lambda: math.nan, "the loss was nan"),
         (lambda: -math.inf, "the loss was -inf"),
         (lambda: 1 / 0, "ZeroDivisionError: division by zero"),
-        (lambda: None, "TypeError"),
+        (lambda: None, "InputError: the result must be a number, got None"),
     ],
 )
 def test_a_failed_trial_keeps_its_cause_and_never_wins(bad, cause):
-    result = minimize(lambda p: bad() if p["x"] < 1 else p["x"], LINE, n_trials=60, random_state=0)
+    with pytest.warns(UserWarning, match=f"of 60 trials failed, the first with {cause}"):
+        result = minimize(
+            lambda p: bad() if p["x"] < 1 else p["x"], LINE, n_trials=60, random_state=0
+        )
     failed = result.trials.query("status == 'failed'")
     assert len(failed) > 0
     assert failed["cause"].str.startswith(cause).all()
     assert 1 <= result.best_value < 1.5
 
-    with pytest.raises(SearchFailed, match=f"all 20 trials failed, the first with {cause}"):
-        minimize(lambda params: bad(), LINE, n_trials=20)
+    with pytest.raises(SearchFailed, match=f"all 12 trials failed, the first with {cause}"):
+        minimize(lambda params: bad(), LINE, n_trials=12)
 
 
 def test_starting_points_come_first_and_exactly_as_given():
@@ -115,7 +118,7 @@ def test_progress_names_the_place_and_the_best(capsys):
         ({"optimizer": "pso"}, "optimizer must be one of mvo"),
         ({"n_jobs": 0}, "jobs must be auto"),
         ({"time_budget": -1}, "time_budget must be a positive number"),
-        ({"starts": [{"x": 9}]}, "not a full set of parameters inside"),
+        ({"starts": [{"x": 9}]}, "is not inside the space"),
         ({"address": "127.0.0.1:1"}, "no Ray cluster answers at 127.0.0.1:1"),
     ],
 )

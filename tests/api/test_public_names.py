@@ -51,7 +51,7 @@ def test_every_entry_point_takes_the_options_of_a_search():
 
     assert fields(SearchOptions) <= set(OPTION_NAMES)
     assert fields(OneSearch) <= defaults(distopt.SearchCV).keys()
-    assert fields(OneSearch) - {"drop_early"} <= defaults(distopt.minimize).keys()
+    assert fields(OneSearch) <= defaults(distopt.minimize).keys()
 
 
 def test_the_command_lines_names_are_understood(table):
@@ -67,7 +67,7 @@ def test_help_explains_each_argument(name):
     assert public.__doc__ and not text.startswith(f"{name}(")
     if name == "batch":
         text += distopt.tune.__doc__
-    if name != "Run" and not name.endswith(("Error", "Failed")):
+    if name not in ("Run", "Result") and not name.endswith(("Error", "Failed")):
         assert [each for each in defaults(public) if not re.search(rf"\b{each}\b", text)] == []
 
 

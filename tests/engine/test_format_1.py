@@ -9,6 +9,8 @@ import distopt
 from distopt import MVO, DistoptError, Real
 from distopt.engine.pools.local_pool import LocalPool
 from distopt.engine.schedule.job import SearchSpec
+from distopt.engine.search.about import About
+from distopt.engine.search.goals import Goals
 from distopt.engine.search.identity import DifferentRun, Identity
 from distopt.engine.search.journal import Journal
 from distopt.engine.search.plan import Plan
@@ -36,7 +38,8 @@ def recorded(name):
 
 def resume(folder, function, users_objective=True, space=SEARCH["space"], seed=0, **request):
     plan = Plan("search", Space(space), MVO(), SEARCH["n_trials"], seed)
-    journal = Journal(Folder(folder), Identity({}, [plan], {"seed": seed}, users_objective))
+    about = About.of("bowl", plan, Goals.of()) if users_objective else None
+    journal = Journal(Folder(folder), Identity({}, [plan], {"seed": seed}, about))
     search = SearchSpec(plan, Function(function))
     return run_search(search, LocalPool(), journal=journal, **request).trials, journal.notice
 

@@ -17,6 +17,8 @@ from tests.helpers import assert_same_trials, contents, quick_tune
 
 SPACE = {"x": Real(-5, 5), "k": Integer(1, 9)}
 
+pytestmark = pytest.mark.filterwarnings("ignore:.* trials failed")
+
 
 class Bowl:
     """Counts its calls, and presses Ctrl-C at one of them."""
@@ -61,9 +63,9 @@ def test_a_journal_cut_at_any_byte_loses_only_what_was_cut(tmp_path):
         folder = tmp_path / str(cut)
         (folder / "journal").mkdir(parents=True)
         (folder / "journal" / segment.name).write_bytes(whole[:cut])
-        kept = sum(
-            b'"trial"' in line for line in whole.splitlines()[: sum(e <= cut for e in line_ends)]
-        )
+        lines = whole.splitlines()[: sum(end <= cut for end in line_ends)]
+        # Failures alone are not kept.
+        kept = sum(b'"trial"' in line for line in lines) * any(b'"ok"' in line for line in lines)
         resumed = Bowl()
         assert_same_trials(search(resumed, folder, **settings), expected)
         assert resumed.calls == 9 - kept

@@ -4,11 +4,12 @@ import hashlib
 import json
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any, TypeAlias
 
-from distopt.engine.search.plan import Plan
+from distopt.engine.search.about import About
+from distopt.engine.search.plan import ENDLESS, Plan
 from distopt.errors import InputError
 from distopt.optimizers import name_of
 from distopt.values import plain
@@ -32,22 +33,28 @@ class Identity:
     plans: Sequence[Plan]
     format_1: Mapping[str, Any] = field(default_factory=dict)
     """Those entries of a format 1 identity that still mean the same, with today's values."""
-    users_objective: bool = False
-    """Whether the objective and the space are the user's own, which no upgrade changes."""
+    about: About | None = None
     allocated: bool = False
     """Whether the searches get their trials round by round, and so have no budgets."""
 
+    @property
+    def users_objective(self) -> bool:
+        """Whether the objective and the space are the user's own, which no upgrade changes."""
+        return self.about is not None
+
     @cached_property
     def header(self) -> Header:
-        """Opens every segment. Of all that it holds, only the budgets may change: they can grow."""
+        """Opens every segment. Its identity cannot change, and its budgets can only grow."""
         searches = [
             (plan.space.settings(), plan.starts, name_of(plan.optimizer), plan.optimizer.settings())
             for plan in self.plans
         ]
         seeds = [plan.seed for plan in self.plans]
         identity = {**self.values, "search space": _digest(repr(plain([searches, seeds])))}
-        budgets = {plan.name: plan.n_trials for plan in self.plans if not self.allocated}
-        return _as_stored({"version": VERSION, "identity": identity, "budgets": budgets})
+        limited = [] if self.allocated else [p for p in self.plans if p.n_trials != ENDLESS]
+        budgets = {plan.name: plan.n_trials for plan in limited}
+        about = {"about": asdict(self.about)} if self.about else {}
+        return _as_stored({"version": VERSION, "identity": identity, "budgets": budgets, **about})
 
     def check(self, folder: object, stored: Header) -> None:
         """Raises `DifferentRun` unless this run can go on from the one with the `stored` header."""
@@ -73,10 +80,13 @@ class Identity:
             if plan.n_trials < budgets.get(plan.name, 0)
         ][:1]
         if changes:
-            afresh = ", or start afresh with --overwrite (overwrite=True)"
+            advice = ", or start afresh with --overwrite (overwrite=True)"
+            if self.users_objective:
+                advice = f"; with starts={str(folder)!r} it begins at this one's best points"
+                advice *= "about" in stored
             raise DifferentRun(
                 f"{folder} holds a different run. Changed: {'; '.join(changes)}. "
-                f"Use another folder{'' if self.users_objective else afresh}."
+                f"Use another folder{advice}."
             )
 
 
@@ -98,5 +108,7 @@ def _as_stored(values: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _describe(name: str, before: Mapping[str, Any], now: Mapping[str, Any]) -> str:
+    if name == "search space":
+        return "the search space, the starts or the optimizer"
     detail = f"(was {before.get(name, 'the default')}, now {now.get(name, 'the default')})"
     return name if len(detail) > LONGEST_SHOWN else f"{name} {detail}"

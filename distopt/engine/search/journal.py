@@ -7,23 +7,34 @@ proposed and scored again, with the same result.
 
 import json
 import time
+from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 
 from distopt.arrays import Floats
+from distopt.engine.search.about import SEARCH
 from distopt.engine.search.coordinator import Proposal
 from distopt.engine.search.format_1 import EarlierTrials
-from distopt.engine.search.identity import VERSION, Identity, version_of
+from distopt.engine.search.identity import VERSION, DifferentRun, Identity, version_of
 from distopt.engine.search.island import IslandMoves
 from distopt.engine.search.records import (
     Records,
     RoundRecord,
+    named_trial_line,
     proposal_line,
     round_line,
     trial_line,
 )
-from distopt.engine.search.trial import Outcome
-from distopt.journal_files import SEGMENT, read_segments, segment_name, segment_number
+from distopt.engine.search.trial import Candidate, Outcome, Trial
+from distopt.journal_files import (
+    SEGMENT,
+    read_segments,
+    segment_content,
+    segment_name,
+    segment_number,
+    split_segment,
+)
 from distopt.storage import Folder
 
 COMMIT_SECONDS = 0.5
@@ -32,21 +43,40 @@ COMMIT_SECONDS = 0.5
 class Journal:
     """Without a folder it keeps nothing."""
 
-    def __init__(self, folder: Folder | None = None, identity: Identity | None = None) -> None:
+    def __init__(
+        self,
+        folder: Folder | None = None,
+        identity: Identity | None = None,
+        retry_failed: bool = False,
+        replaced: Sequence[str] = (),
+    ) -> None:
+        """The `replaced` segments are not read, and are removed once there is a new one."""
         identity = identity or Identity({}, [])
         self._folder, self._identity = folder, identity
+        self._retry_failed, self._replaced = retry_failed, list(replaced)
+        self._candidates: dict[int, Candidate] = {}
+        """Of a user's own search, whose trials are written with their parameters."""
         self._records, format_1 = Records(), Records()
         self._lines: list[str] = []
         self._segments: list[str] = []
         """Of today's format. No other file is ever replaced or removed."""
         for name, content in (read_segments(folder) if folder else {}).items():
-            first, *lines = content.splitlines()
-            identity.check(folder, header := json.loads(first))
+            if name in replaced:
+                continue
+            header, lines = split_segment(content)
+            identity.check(folder, header)
             if version_of(header) == VERSION:
                 self._lines += self._records.read(lines)
                 self._segments.append(name)
             else:
                 format_1.read(lines)
+        for plan in identity.plans if identity.users_objective else []:
+            # A search that only the clock ended has no budget in its header.
+            if (held := max(self._records[plan.name].trials, default=-1) + 1) > plan.n_trials:
+                raise DifferentRun(
+                    f"{folder} holds {held:,} trials, and n_trials is {plan.n_trials:,}. Ask for "
+                    "at least as many, or open them with distopt.load."
+                )
         names = filter(SEGMENT.fullmatch, folder.names("journal") if folder else [])
         self._last_number = max(map(segment_number, names), default=0)
 
@@ -80,8 +110,12 @@ class Journal:
         return self._records[search].moves.get(key) or self._earlier.records[search].moves.get(key)
 
     def outcome(self, search: str, number: int, point: Floats) -> Outcome | None:
-        recorded = self._records[search].outcome(number, point)
-        return recorded or self._earlier.reusable(search, number, point)
+        if recorded := self._records[search].outcome(number, point):
+            return None if self._retry_failed and recorded.status == "failed" else recorded
+        if (reused := self._earlier.reusable(search, number, point)) and self._identity.about:
+            # Without its point, because a later trial may yet show that its loss is stale.
+            self._lines.append(named_trial_line(self._trial(number, reused)))
+        return reused
 
     def round(self, number: int) -> RoundRecord | None:
         return self._records.rounds.get(number)
@@ -92,12 +126,18 @@ class Journal:
 
     def add_proposal(self, search: str, proposal: Proposal) -> None:
         first = proposal.candidates[0]
+        if self._identity.about:
+            self._candidates |= {each.number: each for each in proposal.candidates}
         if self._folder and (first.generation, first.island) not in self._records[search].moves:
             self._lines.append(proposal_line(search, proposal))
 
     def add_outcome(self, search: str, number: int, point: Floats, outcome: Outcome) -> None:
         if self._folder:
-            self._lines.append(trial_line(search, number, point, outcome))
+            self._lines.append(
+                named_trial_line(self._trial(number, outcome), point)
+                if self._identity.about
+                else trial_line(search, number, point, outcome)
+            )
             self._seconds_at_risk += outcome.seconds
             self._earlier.compare(search, number, point, outcome)
 
@@ -116,11 +156,38 @@ class Journal:
             self._folder.delete(self._segments[:-1])
             del self._segments[:-1]
 
+    def _trial(self, number: int, outcome: Outcome) -> Trial:
+        each = self._candidates[number]
+        place = each.generation, each.island, each.search, each.origin
+        return Trial(number, each.params, *place, outcome)
+
     def _write(self, lines: list[str]) -> None:
         assert self._folder
-        name, header = segment_name(self._last_number + 1), json.dumps(self._identity.header)
-        self._folder.write({name: "\n".join([header, *lines, ""]).encode()})
+        name = segment_name(self._last_number + 1)
+        self._folder.write({name: segment_content(self._identity.header, lines)})
         self._segments.append(name)
         self._last_number += 1
         self._committed, self._committed_at = len(self._lines), time.monotonic()
         self._seconds_at_risk = 0.0
+        self._folder.delete(self._replaced)
+        self._replaced = []
+
+
+def fruitless_segments(folder: Folder) -> list[str]:
+    """Those of a user's search in which every trial failed.
+
+    The cause may have passed or the function been mended, so such a search begins again.
+    """
+    names, records = defaultdict(list), defaultdict[str, Records](Records)
+    for name, content in read_segments(folder).items():
+        header, lines = split_segment(content)
+        if "about" in header and version_of(header) == VERSION:
+            search = json.dumps(header["identity"], sort_keys=True)
+            names[search].append(name)
+            records[search].read(lines)
+    return [
+        name
+        for search, held in records.items()
+        if all(trial.status == "failed" for trial in held[SEARCH].named.values())
+        for name in names[search]
+    ]

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,9 +10,12 @@ import numpy as np
 from distopt.arrays import Floats
 from distopt.engine.search.coordinator import Proposal
 from distopt.engine.search.island import IslandMoves
-from distopt.engine.search.trial import Outcome
+from distopt.engine.search.trial import Outcome, Trial
+from distopt.engine.search.trial_table import as_plain
 
-_OUTCOME = ("status", "loss", "folds", "cause", "seconds")
+_OUTCOME = [each.name for each in fields(Outcome)]
+_ALWAYS_WRITTEN = ("status", "loss", "folds", "cause", "seconds")
+_NAMED = ("search", "params", "generation", "island", "origin")
 
 
 @dataclass
@@ -21,6 +24,8 @@ class SearchRecords:
     """By generation and island."""
     trials: dict[int, tuple[list[float], Outcome]] = field(default_factory=dict)
     """By number, the point and its outcome."""
+    named: dict[int, Trial] = field(default_factory=dict)
+    """By number, the trials that were written with their parameters."""
 
     def outcome(self, number: int, point: Floats) -> Outcome | None:
         recorded = self.trials.get(number)
@@ -63,8 +68,13 @@ class Records(defaultdict[str, SearchRecords]):
             return
         search = self[record["search"]]
         if "trial" in record:
-            outcome = Outcome(*(record[name] for name in _OUTCOME))
-            search.trials[record["trial"]] = record["point"], outcome
+            outcome = Outcome(**{name: record[name] for name in _OUTCOME if name in record})
+            number = record["trial"]
+            if "point" in record:
+                search.trials[number] = record["point"], outcome
+            if "params" in record:
+                named = {name: record[name] for name in _NAMED}
+                search.named[number] = Trial(number, outcome=outcome, **named)
         else:
             points = np.array(record["points"], float)[:, None]
             origins = record.get("origins", ["replayed"] * len(points))
@@ -90,5 +100,20 @@ def round_line(number: int, record: RoundRecord) -> str:
 
 
 def trial_line(search: str, number: int, point: Floats, outcome: Outcome) -> str:
-    fields = {name: getattr(outcome, name) for name in _OUTCOME}
-    return json.dumps({"search": search, "trial": number, "point": point.tolist(), **fields})
+    return json.dumps(_trial_record(search, number, point, outcome))
+
+
+def named_trial_line(trial: Trial, point: Floats | None = None) -> str:
+    """Without a point the trial is only on show: no resume takes its loss."""
+    record = _trial_record(trial.search, trial.number, point, trial.outcome)
+    named = {name: getattr(trial, name) for name in _NAMED}
+    return json.dumps(record | named | {"params": as_plain(trial.params)})
+
+
+def _trial_record(
+    search: str, number: int, point: Floats | None, outcome: Outcome
+) -> dict[str, Any]:
+    place = {} if point is None else {"point": point.tolist()}
+    values = {name: getattr(outcome, name) for name in _OUTCOME}
+    written = {name: value for name, value in values.items() if value or name in _ALWAYS_WRITTEN}
+    return {"search": search, "trial": number, **place, **written}

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from distopt.storage import Folder
@@ -20,12 +20,15 @@ class ObjectiveIdentity:
     the first call loaded, must be as it was or as the search left it.
     """
 
-    def __init__(self, roots: Mapping[str, Any], folder: Folder) -> None:
+    def __init__(
+        self, roots: Mapping[str, Any], folder: Folder, replaced: Sequence[str] = ()
+    ) -> None:
+        """The journal's `replaced` segments no longer count."""
         self._roots, self._folder = roots, folder
         self._at_start = Fingerprint(roots)
         self._side_effects: dict[str, list[Any]] = {}
         """For each part that a search changed: its first digest, and the one it was left with."""
-        if not folder.names("journal"):
+        if set(folder.names("journal")) <= set(replaced):
             folder.delete([SIDE_EFFECTS])
         elif SIDE_EFFECTS in folder.names(recursive=False):
             self._side_effects = json.loads(folder.read(SIDE_EFFECTS))

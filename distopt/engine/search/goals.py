@@ -44,22 +44,32 @@ class Goals:
         limits = _named("constraints", constraints or {})
         return cls(wanted, {name: _bounds(name, each) for name, each in limits.items()})
 
+    @property
+    def first(self) -> tuple[str, Direction]:
+        return next(iter(self.objectives.items()))
+
+    def value_of(self, loss: float) -> float:
+        """A loss with the sign that the user gave the first objective."""
+        return SIGNS[self.first[1]] * loss
+
     def settings(self) -> dict[str, Any]:
-        """Those that are not at their defaults."""
+        """Those that are not at their defaults. Objectives are listed, as their order counts."""
         own = self.objectives != {VALUE: "min"}
-        given = {"objectives": own and self.objectives, "constraints": self.constraints}
+        given = {"objectives": own and [*self.objectives.items()], "constraints": self.constraints}
         return {name: value for name, value in given.items() if value}
 
     def step_scores(self, result: Any) -> Scores:
         """Of an unfinished trial, which needs to give only the first objective."""
-        first, direction = next(iter(self.objectives.items()))
+        first, direction = self.first
         if not isinstance(result, Mapping):
             return {"loss": SIGNS[direction] * _number("the result", result)}
         return {"loss": SIGNS[direction] * _entry(result, first), OUTPUTS: result}
 
     def scores(self, result: Any) -> Scores:
         scores = self.step_scores(result)
-        outputs = scores.get(OUTPUTS) or {next(iter(self.objectives)): result}
+        if math.isnan(scores["loss"]):  # That marks a failure, which needs to give nothing else.
+            return scores
+        outputs = scores.get(OUTPUTS) or {self.first[0]: result}
         losses = [SIGNS[each] * _entry(outputs, name) for name, each in self.objectives.items()]
         if len(losses) > 1:
             scores[OTHER_LOSSES] = losses[1:]
@@ -74,8 +84,8 @@ class Goals:
         """What the function gave; of a dropped trial, at its last step."""
         if not outcome.folds:
             return {}
-        scores, (first, direction) = outcome.folds[0], next(iter(self.objectives.items()))
-        return scores.get(OUTPUTS) or {first: SIGNS[direction] * scores["loss"]}
+        loss = sum(scores["loss"] for scores in outcome.folds) / len(outcome.folds)
+        return outcome.folds[0].get(OUTPUTS) or {self.first[0]: self.value_of(loss)}
 
 
 def stored(scores: Scores) -> Scores:

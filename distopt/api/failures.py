@@ -1,0 +1,55 @@
+"""What the user is told of failed trials, and when a search gives up because of them."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from distopt.engine.search.identity import stable
+from distopt.engine.search.trial import Trial
+from distopt.errors import SearchFailed
+
+SAME_ERRORS = 16
+"""Where half of a space is invalid, one search in 65,000 begins with this many bad draws."""
+RAISED = re.compile(r"\w+: ")
+"""How the cause of a trial that raised begins. A NaN or a timeout is no sign of a bug."""
+
+
+class SameErrorCheck:
+    """A callback that stops a search whose first trials all raise the same error.
+
+    First means by number, so the workers have no say. Starting points come on top, because they
+    may all lie in one corner.
+    """
+
+    def __init__(self, n_starts: int) -> None:
+        self.n_trials = n_starts + SAME_ERRORS
+        self._causes: Counter[str] = Counter()
+
+    def __call__(self, trial: Trial) -> bool:
+        if trial.number < self.n_trials and RAISED.match(trial.outcome.cause):
+            self._causes[stable(trial.outcome.cause)] += 1
+        return self.gave_up
+
+    @property
+    def gave_up(self) -> bool:
+        return self.n_trials in self._causes.values()
+
+    def raise_if_nothing_worked(self, trials: Sequence[Trial]) -> None:
+        if self.gave_up:
+            raise SearchFailed(
+                f"{failure_report(trials[: self.n_trials])}\nThe error was the same each time, so "
+                "the search stopped. If most of the space is meant to fail, give parameters that "
+                "work as `starts`."
+            )
+        if all(trial.status == "failed" for trial in trials):
+            raise SearchFailed(failure_report(trials) or "the time was up before any trial ended")
+
+
+def failure_report(trials: Sequence[Trial]) -> str:
+    """Empty if none failed."""
+    if not (failed := [trial for trial in trials if trial.status == "failed"]):
+        return ""
+    count = "all" if len(failed) == len(trials) else f"{len(failed)} of"
+    headline = f"{count} {len(trials)} trials failed, the first with {failed[0].outcome.cause}"
+    shown = next((trial for trial in failed if trial.outcome.traceback), failed[0])
+    return f"{headline}\nTrial {shown.number} had {shown.params}\n{shown.outcome.traceback}".strip()

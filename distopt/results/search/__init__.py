@@ -1,0 +1,1 @@
+"""What `minimize`, `SearchCV` and `Search` found, and what is made from it."""
