@@ -40,6 +40,8 @@ def alike(one: Any, other: Any) -> bool:
 
 def as_data(value: Any) -> Any:
     """What is left of a value in JSON. What JSON cannot hold becomes its repr."""
+    if type(value) in _SCALARS:
+        return value
     try:
         return json.loads(json.dumps(value, default=_written_out))
     except TypeError:  # A dict in it has other keys than numbers and text.

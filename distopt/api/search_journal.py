@@ -55,7 +55,8 @@ def opened_journal(
 
 def leave_trials(error: BaseException, result: Result, journal: Location | None) -> None:
     """Puts the finished trials within reach, whether or not anything catches the error."""
-    vars(error).setdefault("result", result)
+    if isinstance(getattr(error, "result", result), Result):  # Its own attribute would stay.
+        vars(error)["result"] = result
     if all(trial.status == "failed" for trial in result.records):
         return
     with contextlib.suppress(DistoptError, OSError):  # It must not hide the error itself.

@@ -32,11 +32,11 @@ def starting_points(starts: Starts, space: Space) -> list[Params]:
 
 
 def _best_of(earlier: Result, space: Space) -> list[Params]:
-    if not earlier.ranked:
+    if not (finished := earlier.ranked + earlier.infeasible):
         raise InputError(f"starts has no best points: {earlier.why_no_best}")
     front = earlier.front
     spread = np.linspace(0, len(front) - 1, min(len(front), BEST_POINTS)).round().astype(int)
-    preferred = [*(front[place] for place in spread), *earlier.ranked]
+    preferred = [*(front[place] for place in spread), *finished]
     best = list({each.number: each.params for each in preferred}.values())
     if points := [part for each in best[:BEST_POINTS] if (part := _part_inside(space, each))]:
         return points

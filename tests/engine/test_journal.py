@@ -147,7 +147,8 @@ def test_a_foreign_file_among_the_segments_is_left_alone(tmp_path, content):
         assert len(search(Bowl(), tmp_path, n_trials=n_trials)) == n_trials
 
     assert foreign.items() <= contents(tmp_path).items()
-    assert journal_files.segments(Folder(tmp_path)) == ["journal/002026.jsonl"]
+    (own,) = journal_files.segments(Folder(tmp_path))
+    assert journal_files.segment_number(own) > 2024
 
 
 def test_a_new_setting_at_its_default_changes_no_identity():

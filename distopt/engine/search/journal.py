@@ -6,6 +6,7 @@ proposed and scored again, with the same result.
 """
 
 import json
+import math
 import time
 from collections import defaultdict
 from collections.abc import Sequence
@@ -87,7 +88,8 @@ class Journal:
         self.notice = "" if self._segments else self._earlier.notice(folder)
         """What the user should be told about a journal of format 1."""
         self._committed = len(self._lines)
-        self._committed_at = time.monotonic()
+        # A user's search can be looked at while it runs, so it must not wait for its first trial.
+        self._committed_at = -math.inf if identity.about else time.monotonic()
         self._seconds_at_risk = 0.0
 
     @property

@@ -1,6 +1,5 @@
 """What a search of the user's own function or estimator found."""
 
-import json
 from collections.abc import Iterable
 from functools import cached_property
 from operator import attrgetter
@@ -12,7 +11,7 @@ import pandas as pd
 from distopt.engine.search.about import About
 from distopt.engine.search.goals import Bounds, Direction
 from distopt.engine.search.trial import Trial
-from distopt.engine.search.trial_table import columns_of
+from distopt.engine.search.trial_table import as_plain, columns_of
 from distopt.errors import SearchFailed
 from distopt.pareto import non_dominated
 from distopt.spaces.space import Params
@@ -67,7 +66,7 @@ class Result:
     @cached_property
     def trials(self) -> pd.DataFrame:
         outputs = {name: _column(self._outputs, key) for key, name in self.output_columns.items()}
-        return pd.DataFrame(self._own_columns | outputs)
+        return pd.DataFrame(self._own_columns(self.records) | outputs)
 
     @cached_property
     def pareto(self) -> pd.DataFrame:
@@ -86,6 +85,12 @@ class Result:
         return sorted(finished, key=attrgetter("outcome.losses"))
 
     @cached_property
+    def infeasible(self) -> list[Trial]:
+        """The nearest to their constraints first."""
+        outside = (trial for trial in self.records if trial.status == "infeasible")
+        return sorted(outside, key=attrgetter("outcome.excess"))
+
+    @cached_property
     def front(self) -> list[Trial]:
         if not self.ranked:
             return []
@@ -95,7 +100,7 @@ class Result:
     @cached_property
     def output_columns(self) -> dict[str, str]:
         """Each output's column in `trials`."""
-        goals, taken = self._goals, set(self._own_columns)
+        goals, taken = self._goals, set(self._own_columns([]))
         given = (key for outputs in self._outputs for key in outputs)
         columns = {key: key for key in [*goals.objectives, *goals.constraints, *given]}
         if goals.first == ("loss", "min"):
@@ -110,8 +115,8 @@ class Result:
     @property
     def why_no_best(self) -> str:
         trials, bounds = self.records, self._goals.constraints
-        if infeasible := [trial for trial in trials if trial.status == "infeasible"]:
-            nearest = min(infeasible, key=attrgetter("outcome.excess"))
+        if self.infeasible:
+            nearest = self.infeasible[0]
             values = {key: self._goals.outputs(nearest.outcome)[key] for key in bounds}
             return (
                 f"none of the {len(trials)} trials met the constraints {bounds}; "
@@ -131,12 +136,11 @@ class Result:
     def _outputs(self) -> list[dict[str, Any]]:
         return [self._goals.outputs(trial.outcome) for trial in self.records]
 
-    @cached_property
-    def _own_columns(self) -> dict[str, Any]:
+    def _own_columns(self, trials: list[Trial]) -> dict[str, Any]:
         about = self.about
-        columns: dict[str, Any] = columns_of(self.records, about.name, about.optimizer, about.seed)
-        columns["traceback"] = [trial.outcome.traceback for trial in self.records]
-        params = [json.loads(text) for text in columns["params"]]
+        columns: dict[str, Any] = columns_of(trials, about.name, about.optimizer, about.seed)
+        columns["traceback"] = [trial.outcome.traceback for trial in trials]
+        params = [as_plain(trial.params) for trial in trials]
         names = (parameter["name"] for parameter in about.parameters)
         return columns | {f"param_{name}": _column(params, name) for name in names}
 
