@@ -11,6 +11,9 @@ EXPECTED = {
     "membrane_tube.py": "Simulated data",
     "small_table.py": "90% interval",
     "from_randomized_search.py": "\nSearchCV: R² 0.4",
+    "from_optuna.py": "Accuracy 0.9",
+    "lightgbm_early_stopping.py": "Log loss 0.",
+    "pruned_training_loop.py": "Log loss 0.",
 }
 
 
