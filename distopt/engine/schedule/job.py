@@ -47,6 +47,8 @@ class SearchSpec:
     """Whether the objective compiles kernels, which must not count towards `trial_timeout`."""
     keep_outputs: int = 0
     """For how many of a round's best trials the `FoldOutput`s come to the coordinator."""
+    one_by_one: bool = False
+    """Whether each call to a worker scores one trial, so that Ctrl-C loses no finished one."""
 
 
 @dataclass(frozen=True)

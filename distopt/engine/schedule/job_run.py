@@ -13,6 +13,7 @@ from distopt.engine.schedule.job import Job, Request, Round, Searches
 from distopt.engine.schedule.scoring import Score
 from distopt.engine.schedule.search_run import SearchRun
 from distopt.engine.schedule.work import CRASHES_ALLOWED, Turn, Work
+from distopt.engine.search.plan import ENDLESS
 from distopt.errors import DistoptError
 
 
@@ -136,7 +137,8 @@ class JobRun:
     def _advance_searches(self) -> None:
         if time.monotonic() > self._deadline:
             for run in self._runs:
-                if run.coordinator.best or self._request.in_rounds:
+                endless = run.search.plan.n_trials == ENDLESS and run.coordinator.n_scored
+                if run.coordinator.best or endless or self._request.in_rounds:
                     run.stop()
         self._searching = not all(run.done for run in self._runs)
         if self._searching or self._request.in_rounds:

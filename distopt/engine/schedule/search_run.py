@@ -54,6 +54,7 @@ class SearchRun:
         self._best_before_round: Trial | None = None
         self._recent_seconds: deque[float] = deque(maxlen=64)
         self.fold_seconds: float | None = None
+        self._alone = bool(self.search.trial_timeout) or self.search.one_by_one
         self._stopped = False
         self.outputs = OutputCollector(self.coordinator, self.search.keep_outputs)
         self._collecting = False
@@ -191,7 +192,7 @@ class SearchRun:
         """Cuts along folds first, because each fold has its own cached work."""
         folds = range(self.search.objective.n_folds)
         timeout, racing = self.search.trial_timeout, len(alike[0].thresholds.folds) > 1
-        seconds = None if timeout else self.fold_seconds
+        seconds = None if self._alone else self.fold_seconds
 
         def small(count: int) -> bool:
             return seconds is not None and seconds * count <= SPLIT_SECONDS
@@ -217,7 +218,7 @@ class SearchRun:
                 self._index
                 if len(some) == self.search.objective.n_folds
                 else (self._index, some[0]),
-                None if timeout else lambda: self.fold_seconds,
+                None if self._alone else lambda: self.fold_seconds,
             )
             for some in folds
             for group in groups
