@@ -1,6 +1,6 @@
 """The optimizers for people who have their own loop."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -8,7 +8,7 @@ from threadpoolctl import ThreadpoolController
 
 from distopt.api.starts import Starts, starting_points
 from distopt.engine.search.about import SEARCH, About
-from distopt.engine.search.coordinator import Coordinator
+from distopt.engine.search.coordinator import Coordinator, Proposal
 from distopt.engine.search.goals import Bounds, Direction, Goals, stored
 from distopt.engine.search.island import Island
 from distopt.engine.search.trial import Candidate, Outcome, Trial
@@ -97,16 +97,10 @@ class Search:
         Empty when the search is finished, or while it waits to be told of `pending` ones.
         """
         asked: list[Candidate] = []
-        for generation, island in self._coordinator.take_due():
-            briefing = self._coordinator.brief(generation, island, heard=max(0, generation - 1))
-            with self._threads.limit(limits=1):
-                moves = self._islands[island].propose(briefing)
-            for proposal in self._coordinator.receive(generation, island, moves):
-                for each, codes in zip(
-                    proposal.candidates, map(tuple, proposal.codes), strict=True
-                ):
-                    self._untold[each.number, codes] = each
-                    asked.append(_handed_out(each, codes))
+        for proposal in self._proposals():
+            for each, codes in zip(proposal.candidates, map(tuple, proposal.codes), strict=True):
+                self._untold[each.number, codes] = each
+                asked.append(_handed_out(each, codes))
         return asked
 
     def tell(self, candidate: Candidate, loss: float | Mapping[str, Any]) -> None:
@@ -120,6 +114,15 @@ class Search:
             )
         outcome = Outcome.of([stored(self._goals.scores(loss))])
         self._coordinator.record(self._untold.pop(key), outcome)
+
+    def _proposals(self) -> Iterator[Proposal]:
+        # An island that proposes nothing may make others due at once.
+        while due := self._coordinator.take_due():
+            for generation, island in due:
+                briefing = self._coordinator.brief(generation, island, heard=max(0, generation - 1))
+                with self._threads.limit(limits=1):
+                    moves = self._islands[island].propose(briefing)
+                yield from self._coordinator.receive(generation, island, moves)
 
 
 def _handed_out(candidate: Candidate, codes: tuple[float, ...]) -> AskedCandidate:

@@ -26,7 +26,8 @@ class SameErrorCheck:
         self._causes: Counter[str] = Counter()
 
     def __call__(self, trial: Trial) -> bool:
-        if trial.number < self.n_trials and RAISED.match(trial.outcome.cause):
+        raised = trial.status == "failed" and RAISED.match(trial.outcome.cause)
+        if raised and trial.number < self.n_trials:
             self._causes[stable(trial.outcome.cause)] += 1
         return self.gave_up
 

@@ -59,8 +59,17 @@ class OneSearch(SearchOptions):
             default_trials=ENDLESS if self.time_budget else DEFAULT_TRIALS,
             n_objectives=len(subject.goals.objectives),
         )
+        # Here it costs no round trip to take each trial's result as soon as there is one.
+        one_by_one = (
+            subject.objective.n_folds == 1 and self.n_jobs in (None, 1) and not self.address
+        )
         search = SearchSpec(
-            plan, subject.objective, self.drop_early, self.trial_timeout, subject.raises
+            plan,
+            subject.objective,
+            self.drop_early,
+            self.trial_timeout,
+            subject.raises,
+            one_by_one=one_by_one,
         )
         about = About.of(subject.name, plan, subject.goals)
         same_error, found = SameErrorCheck(len(plan.starts)), Coordinator(plan)

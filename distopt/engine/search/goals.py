@@ -74,11 +74,16 @@ class Goals:
         if len(losses) > 1:
             scores[OTHER_LOSSES] = losses[1:]
         if self.constraints:
-            scores[EXCESS] = max(
-                _excess(name, _entry(outputs, name), bounds)
-                for name, bounds in self.constraints.items()
-            )
+            scores |= self._against_constraints(outputs)
         return scores
+
+    def _against_constraints(self, outputs: Mapping[str, Any]) -> Scores:
+        excesses, broken = [], []
+        for name, bounds in self.constraints.items():
+            excesses.append(_excess(name, value := _entry(outputs, name), bounds))
+            if excesses[-1] > 0:
+                broken.append(f"{name} was {value:g}, outside {bounds}")
+        return {EXCESS: max(excesses)} | ({"cause": "; ".join(broken)} if broken else {})
 
     def outputs(self, outcome: Outcome) -> dict[str, Any]:
         """What the function gave; of a dropped trial, at its last step."""

@@ -79,15 +79,20 @@ class Identity:
             for plan in self.plans
             if plan.n_trials < budgets.get(plan.name, 0)
         ][:1]
+        if self.users_objective and changes == ["search space"]:  # Its digest covers all three.
+            changes = ["the search space, the starts or the optimizer"]
         if changes:
-            advice = ", or start afresh with --overwrite (overwrite=True)"
-            if self.users_objective:
-                advice = f"; with starts={str(folder)!r} it begins at this one's best points"
-                advice *= "about" in stored
             raise DifferentRun(
                 f"{folder} holds a different run. Changed: {'; '.join(changes)}. "
-                f"Use another folder{advice}."
+                f"Use another folder{self._other_way(folder, stored)}."
             )
+
+    def _other_way(self, folder: object, stored: Header) -> str:
+        if not self.users_objective:
+            return ", or start afresh with --overwrite (overwrite=True)"
+        if "about" in stored:
+            return f"; with starts={str(folder)!r} it begins at this one's best points"
+        return ""
 
 
 def version_of(header: Header) -> Any:
@@ -108,7 +113,5 @@ def _as_stored(values: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _describe(name: str, before: Mapping[str, Any], now: Mapping[str, Any]) -> str:
-    if name == "search space":
-        return "the search space, the starts or the optimizer"
     detail = f"(was {before.get(name, 'the default')}, now {now.get(name, 'the default')})"
     return name if len(detail) > LONGEST_SHOWN else f"{name} {detail}"

@@ -27,6 +27,7 @@ class Result:
     trials: A row for each trial, with a `param_<name>` column for each parameter and a column for
         each output. An output that has the name of another column becomes `output_<name>`.
     pareto: The finished, feasible trials that no other beats on every objective, the best first.
+    importances: Each parameter's share of the variation in each objective.
     objectives, constraints: The goals, by their columns in `trials`.
     parameters: The name, kind and range of each parameter.
     steps: By trial number, the first objective's value after each step.
@@ -77,6 +78,12 @@ class Result:
     def steps(self) -> dict[int, list[float]]:
         stepped = (trial for trial in self.records if trial.outcome.steps)
         return {each.number: [*map(self._goals.value_of, each.outcome.steps)] for each in stepped}
+
+    @cached_property
+    def importances(self) -> pd.DataFrame:
+        from distopt.results.search.importances import importances
+
+        return importances(self)
 
     @cached_property
     def ranked(self) -> list[Trial]:
