@@ -118,15 +118,16 @@ class NotebookProgress(_Shown):
     """One output of the cell, replaced in place. Rich's own bars would need ipywidgets."""
 
     def __init__(self, console: Console) -> None:
-        from IPython.display import display  # type: ignore[import-not-found, unused-ignore]
+        from IPython.display import DisplayHandle  # type: ignore[import-not-found, unused-ignore]
 
         super().__init__(console)
         self._bars: dict[str, _BarState] = {}
-        self._output = display({"text/plain": ""}, raw=True, display_id=True)
+        self._output, self._shown = DisplayHandle(), False
         self._drawn_at = -math.inf
 
     def __exit__(self, *exception: object) -> None:
-        self._draw(running=False)
+        if self._shown:
+            self._draw(running=False)
 
     def update(self, name: str, done: int, total: int | None, detail: str = "") -> None:
         before, self._bars[name] = self._bars.get(name), _BarState(name, done, total, detail)
@@ -141,8 +142,9 @@ class NotebookProgress(_Shown):
     def _draw(self, running: bool = True) -> None:
         bars = self._bars.values()
         page = "".join(_as_html(bar, running) for bar in bars)
-        self._output.update({"text/plain": "\n".join(map(str, bars)), "text/html": page}, raw=True)
-        self._drawn_at = time.monotonic()
+        show = self._output.update if self._shown else self._output.display
+        show({"text/plain": "\n".join(map(str, bars)), "text/html": page}, raw=True)
+        self._shown, self._drawn_at = True, time.monotonic()
 
 
 def _as_html(bar: _BarState, running: bool) -> str:

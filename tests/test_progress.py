@@ -26,14 +26,19 @@ def test_a_terminal_and_a_log_show_the_count(terminal, total, count, capsys, mon
 def test_a_notebook_gets_one_output_that_is_replaced(monkeypatch):
     outputs = []
 
-    def display(bundle, raw, display_id):
-        outputs.append(versions := [bundle])
-        return SimpleNamespace(update=lambda bundle, raw: versions.append(bundle))
+    class DisplayHandle:
+        def display(self, bundle, raw):
+            outputs.append([bundle])
 
-    monkeypatch.setitem(sys.modules, "IPython.display", SimpleNamespace(display=display))
+        def update(self, bundle, raw):
+            outputs[-1].append(bundle)
+
+    monkeypatch.setitem(
+        sys.modules, "IPython.display", SimpleNamespace(DisplayHandle=DisplayHandle)
+    )
     monkeypatch.setattr("rich.console._is_jupyter", lambda: True)
     count_to_three(None)
-    [[_, first, *_, last]] = outputs
+    [[first, *_, last]] = outputs
     assert "<progress></progress> 0" in first["text/html"]
     assert last["text/plain"] == "<b>[red] 3 best <1"
     assert (
