@@ -1,4 +1,4 @@
-"""Draw a run's report and figures again."""
+"""Draw the report and figures of a run, a batch or a search's journal."""
 
 import argparse
 
@@ -6,7 +6,11 @@ from distopt.cli.options import add_trust_option
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("run", metavar="RUN", help="a run folder, or a batch's folder")
+    parser.add_argument(
+        "run",
+        metavar="RUN",
+        help="a run folder, a batch's folder, or the journal of minimize or SearchCV",
+    )
     add_trust_option(parser)
 
 

@@ -9,21 +9,27 @@ import numpy as np
 
 from distopt.spaces import tree
 from distopt.spaces.dimensions import Choice, Dimension, Distribution, Integer, Real
-from distopt.values import as_data
+from distopt.values import as_data, non_defaults
 
 
 def describe(top: tree.Level) -> list[dict[str, Any]]:
-    """For each name, its `kind`, `low`, `high`, `log` and `options`, over all its uses.
+    """For each name, its `kind`, `low`, `high`, `log`, `options` and any `step`, over all its uses.
 
-    A name that is not always active also lists its `uses`. Each has those five entries, and `when`:
-    pairs of a choice's name and its option's text. A list of dicts is a choice named None.
+    A name that is not always active also lists its `uses`. Each has those entries, and `when`:
+    pairs of a choice's name and its option's text. A list of dicts is a choice named None, and
+    `dicts` is its length.
     """
     uses = defaultdict(list)
+    dicts = len(top[0].nested) if top[0].name is tree.FORK else 0
+    if dicts == 1:
+        return describe(top[0].nested[0]) if top[0].nested[0] else []
     for path, level in tree.levels(top):
         when = [[choice.name, text_of(choice.dimension.value(option))] for choice, option in path]
         for parameter in level:
             if parameter.name is not tree.FORK:
-                uses[parameter.name].append(_one(parameter.dimension) | {"when": when})
+                uses[parameter.name].append(
+                    _one(parameter.dimension) | {"when": when, "dicts": dicts}
+                )
     return [
         {"name": str(name), **_merged(each), **({"uses": each} if each[0]["when"] else {})}
         for name, each in uses.items()
@@ -40,7 +46,10 @@ def _one(dimension: Dimension) -> dict[str, Any]:
         return _entry("choice", options=list(dict.fromkeys(map(text_of, dimension.options))))
     if isinstance(dimension, Real | Integer):
         kind = "real" if isinstance(dimension, Real) else "integer"
-        return _entry(kind, float(dimension.low), float(dimension.high), bool(dimension.log))
+        entry = _entry(kind, float(dimension.low), float(dimension.high), bool(dimension.log))
+        return entry | (
+            {"step": float(step)} if (step := non_defaults(dimension).get("step")) else {}
+        )
     assert isinstance(dimension, Distribution)
     near_low, middle, near_high = dimension.codes(np.array([0.001, 0.5, 0.999])).tolist()
     low, high = map(float, dimension.law.support())
@@ -51,6 +60,8 @@ def _one(dimension: Dimension) -> dict[str, Any]:
 
 
 def _merged(uses: list[dict[str, Any]]) -> dict[str, Any]:
+    if len(uses) == 1:
+        return {key: value for key, value in uses[0].items() if key not in ("when", "dicts")}
     options = list(dict.fromkeys(option for use in uses for option in use["options"]))
     if not (ranges := [use for use in uses if use["kind"] != "choice"]):
         return _entry("choice", options=options)

@@ -1,12 +1,14 @@
-"""The report's figures. Each function takes a run and returns a matplotlib Figure."""
+"""The figures. Each function takes a run or a search's result, and returns a matplotlib Figure."""
 
 from distopt.results.figures.accuracy import predictions, residuals
 from distopt.results.figures.classes import class_scores, confusion_matrix
 from distopt.results.figures.effects import partial_dependence, response_surface
 from distopt.results.figures.probabilities import calibration, precision_recall, roc
-from distopt.results.figures.progress import convergence, optimizers
 from distopt.results.figures.rankings import importance, relevances
-from distopt.results.figures.trials import hyperparameters
+from distopt.results.figures.searches.front import pareto
+from distopt.results.figures.searches.progress import convergence, optimizers
+from distopt.results.figures.searches.steps import learning_curves
+from distopt.results.figures.searches.trials import hyperparameters
 
 __all__ = [
     "calibration",
@@ -15,7 +17,9 @@ __all__ = [
     "convergence",
     "hyperparameters",
     "importance",
+    "learning_curves",
     "optimizers",
+    "pareto",
     "partial_dependence",
     "precision_recall",
     "predictions",

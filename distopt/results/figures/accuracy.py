@@ -23,7 +23,7 @@ from distopt.results.figures.styled import (
     columns_for,
     new_figure,
 )
-from distopt.results.figures.tasks import only_for
+from distopt.results.figures.subjects import only_for
 from distopt.results.run import Run
 from distopt.results.scores import number
 

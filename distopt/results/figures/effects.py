@@ -33,6 +33,7 @@ from distopt.results.figures.styled import (
     line_style,
     new_figure,
 )
+from distopt.results.figures.subjects import TABLES, only_for
 from distopt.results.figures.text import NORMAL, shortened_apart
 from distopt.results.run import Run
 
@@ -44,6 +45,7 @@ LEGEND_ROW, NAME_ROOM = 0.19, 1.6
 MAP_COLOURS, OTHERS = [YELLOW if colour == BLACK else colour for colour in COLOURS], "0.85"
 
 
+@only_for(*TABLES)
 def partial_dependence(
     run: Run, features: Sequence[str] | None = None, model: str | None = None, label: Any = None
 ) -> StyledFigure:
@@ -82,6 +84,7 @@ def partial_dependence(
     return figure
 
 
+@only_for(*TABLES)
 def response_surface(
     run: Run, features: Sequence[str] | None = None, model: str | None = None, label: Any = None
 ) -> StyledFigure:

@@ -24,7 +24,7 @@ from distopt.results.figures.styled import (
     line_style,
     new_figure,
 )
-from distopt.results.figures.tasks import only_for
+from distopt.results.figures.subjects import only_for
 from distopt.results.figures.text import NORMAL, shortened, shortened_apart, width_of
 from distopt.results.run import Run
 

@@ -14,6 +14,7 @@ from matplotlib.axis import Axis
 from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
 
+from distopt.results.figures.subjects import Subject
 from distopt.results.figures.text import NORMAL, SMALL, fonts_for, shortened
 from distopt.results.run import Run
 
@@ -173,16 +174,22 @@ def columns_for(panels: int) -> int:
 
 
 @contextlib.contextmanager
-def new_figure(run: Run, width: float = PAGE) -> Iterator[StyledFigure]:
+def new_figure(subject: Subject, width: float = PAGE) -> Iterator[StyledFigure]:
     """What is added inside the block takes the style; the user's settings return after it."""
-    schema = run.table.schema
-    names = [schema.target, schema.exposure or "", *map(str, schema.classes)]
-    names += [name for column in schema.features for name in (column.name, *column.levels)]
-    fonts, lacks_glyphs = fonts_for(frozenset("".join(names)))
+    fonts, lacks_glyphs = fonts_for(frozenset("".join(_users_text(subject))))
     with _styled(fonts):
         figure = StyledFigure(figsize=(width, width))
         figure.fonts, figure.lacks_glyphs = fonts, lacks_glyphs
         yield figure
+
+
+def _users_text(subject: Subject) -> list[str]:
+    if not isinstance(subject, Run):
+        texts = (text for each in subject.parameters for text in (each["name"], *each["options"]))
+        return [*subject.objectives, *texts]
+    schema = subject.table.schema
+    names = [schema.target, schema.exposure or "", *map(str, schema.classes)]
+    return names + [name for column in schema.features for name in (column.name, *column.levels)]
 
 
 @contextlib.contextmanager

@@ -1,14 +1,18 @@
-"""Draws the figures that suit a run, as files and as images for the page."""
+"""Draws the figures that suit a run or a search, as files and as images for the page."""
 
 import base64
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from distopt.evaluation.selection.ranking import BLEND
 from distopt.results import figures
 from distopt.results.analysis import insights, searches
 from distopt.results.figures.styled import StyledFigure
-from distopt.results.figures.tasks import suits
+from distopt.results.figures.subjects import Subject, suits
 from distopt.results.run import Run
+from distopt.results.search.arrays import curves_of, valued
+from distopt.results.search.result import Result
 
 PIXELS_PER_INCH = 125
 """On the page, where a figure's small print should be about as large as a caption's."""
@@ -58,5 +62,21 @@ def images(run: Run) -> dict[str, Image]:
         figures.response_surface: varying >= 2,
         figures.relevances: bool(insights.relevances(run)),
     }
-    drawn = (draw for draw in has_data if has_data[draw] and suits(draw, run))
-    return {draw.__name__: Image.of(draw.__name__, draw(run)) for draw in drawn}
+    return _drawn(run, has_data)
+
+
+def search_images(result: Result) -> dict[str, Image]:
+    has_values = bool(valued(result))
+    has_data = {
+        figures.convergence: has_values,
+        figures.learning_curves: bool(curves_of(result)),
+        figures.pareto: len(result.objectives) > 1 and bool(result.ranked),
+        figures.importance: bool((result.importances > 0).any(axis=None)),
+        figures.hyperparameters: has_values and bool(result.parameters),
+    }
+    return _drawn(result, has_data)
+
+
+def _drawn(subject: Subject, has_data: Mapping[Any, bool]) -> dict[str, Image]:
+    drawn = (draw for draw in has_data if has_data[draw] and suits(draw, subject))
+    return {draw.__name__: Image.of(draw.__name__, draw(subject)) for draw in drawn}

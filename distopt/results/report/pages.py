@@ -10,6 +10,7 @@ import jinja2
 from distopt.evaluation.metrics import METRICS
 from distopt.evaluation.tasks import TASKS
 from distopt.results import scores, wording
+from distopt.spaces.description import text_of
 from distopt.tables.wording import counted
 
 
@@ -32,6 +33,7 @@ def _environment() -> jinja2.Environment:
         spread=scores.spread,
         parameters=scores.parameters,
         counted=counted,
+        text=text_of,
         series=wording.series,
         noun=wording.metric_noun,
     )

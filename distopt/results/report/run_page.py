@@ -9,8 +9,8 @@ from distopt.results.analysis.classes import ClassResults
 from distopt.results.analysis.privacy import private_features
 from distopt.results.figures.accuracy import MOST_POINTS
 from distopt.results.figures.classes import MOST_CLASSES
+from distopt.results.figures.searches.trials import MOST_TRIALS
 from distopt.results.figures.styled import COLOURS
-from distopt.results.figures.trials import MOST_TRIALS
 from distopt.results.report.citations import Bibliography
 from distopt.results.report.equations import formulas
 from distopt.results.report.family_search import family_searches

@@ -28,7 +28,7 @@ class SpaceEncoding:
         ]
         # A choice comes before what lies under it.
         self._uses = sorted(uses, key=lambda pair: len(pair[1]["when"]))
-        self._branches = sorted({at for _, use in uses for name, at in use["when"] if name is None})
+        self._branches = [str(at) for at in range(uses[0][1].get("dicts", 0) if uses else 0)]
         self._fork = next(filter(self._tells_branches_apart, parameters), {"name": BRANCH})["name"]
         varying = (name for name, use in uses if _varies(use))
         self.names = list(dict.fromkeys([*[self._fork] * bool(self._branches), *varying]))
@@ -69,7 +69,7 @@ class SpaceEncoding:
     def _tells_branches_apart(self, parameter: Described) -> bool:
         uses = parameter.get("uses", [])
         options = [option for use in uses for option in use["options"]]
-        in_each = sorted(use["when"] for use in uses if len(use["when"]) == 1)
+        in_each = [use["when"] for use in uses if len(use["when"]) == 1]
         return (
             bool(self._branches)
             and in_each == [[[None, branch]] for branch in self._branches]

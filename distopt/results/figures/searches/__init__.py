@@ -1,0 +1,1 @@
+"""How a search went: that of a table's run, or of `minimize` or `SearchCV`."""
