@@ -15,6 +15,7 @@ from distopt.engine.search.trial_table import as_plain, columns_of
 from distopt.errors import SearchFailed
 from distopt.pareto import non_dominated
 from distopt.spaces.space import Params
+from distopt.storage import Location
 from distopt.values import own_copy
 
 
@@ -31,6 +32,7 @@ class Result:
     objectives, constraints: The goals, by their columns in `trials`.
     parameters: The name, kind and range of each parameter.
     steps: By trial number, the first objective's value after each step.
+    report(path): Writes one HTML page with the figures.
     name, n_trials: What was searched, and the budget; None if only the clock limited it.
     """
 
@@ -84,6 +86,12 @@ class Result:
         from distopt.results.search.importances import importances
 
         return importances(self)
+
+    def report(self, path: Location = "report.html") -> str:
+        """Writes the report, and returns where it is. A folder also gets the figures' files."""
+        from distopt.results.report import write_search_report
+
+        return write_search_report(self, path)
 
     @cached_property
     def ranked(self) -> list[Trial]:
