@@ -33,6 +33,15 @@ def make_classes(rows=240, seed=0, labels=("low", "mid", "top")):
     return table.assign(y=np.array(labels)[np.digitize(noisy, edges)])
 
 
+def make_visits(patients=range(60), visits=6, effect=1.0, seed=0):
+    """Each patient has an age, and a level that no column explains, whatever the `seed`."""
+    number = np.repeat(patients, visits)
+    level, age = np.random.default_rng(99).normal(size=(2, 10_000))[:, number]
+    x, noise = np.random.default_rng(seed).normal(size=(2, len(number)))
+    columns = {"patient": [f"P{n:04}" for n in number], "age": 50 + 10 * age, "x": x}
+    return pd.DataFrame(columns | {"y": 20 + x + age + effect * level + 0.3 * noise})
+
+
 def quick_tune(data, **options):
     defaults = {"models": ["knn", "poly"], "n_trials": 16, "n_jobs": 1, "report": False}
     return distopt.tune(data, **defaults | options)

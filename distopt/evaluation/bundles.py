@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from distopt.arrays import Ints
+from distopt.arrays import Floats, Ints
 from distopt.tables import Dataset
 
 BUNDLES_PER_FOLD = 2
@@ -37,11 +37,11 @@ class Bundles:
 
 def bundles_of(data: Dataset, folds: int, split_repeats: bool = False) -> Bundles:
     """One group's rows, and rows with identical inputs wherever that leaves enough to split."""
-    twins, distinct = pd.factorize(pd.util.hash_pandas_object(pd.DataFrame(data.X), index=False))
-    rows, repeats = len(twins), len(twins) - len(distinct)
+    twins = same_inputs(data.X)
+    rows, repeats = len(twins), len(twins) - int(twins.max()) - 1
     groups = np.arange(rows) if data.groups is None else pd.factorize(data.groups)[0]
-    joined = twins if data.groups is None else _joined(twins, groups)
-    sizes = np.bincount(joined)
+    together = twins if data.groups is None else joined(twins, groups)
+    sizes = np.bincount(together)
     apart = (
         split_repeats
         or len(sizes) < min(BUNDLES_PER_FOLD * folds, groups.max() + 1)
@@ -52,10 +52,16 @@ def bundles_of(data: Dataset, folds: int, split_repeats: bool = False) -> Bundle
         # A lone category says nothing about a level that was held out whole.
         or [column.kind for column in data.schema.features] == ["category"]
     )
-    return Bundles(groups if apart else joined, repeats, not apart)
+    return Bundles(groups if apart else together, repeats, not apart)
 
 
-def _joined(twins: Ints, groups: Ints) -> Ints:
-    rows = len(twins)
-    links = coo_array((np.ones(rows), (twins, groups + rows)), shape=(groups.max() + rows + 1,) * 2)
-    return pd.factorize(connected_components(links, directed=False)[1][twins], sort=True)[0]
+def same_inputs(X: Floats) -> Ints:
+    """A label for each row, which identical rows share."""
+    return pd.factorize(pd.util.hash_pandas_object(pd.DataFrame(X), index=False))[0]
+
+
+def joined(first: Ints, other: Ints) -> Ints:
+    """A label that rows share if they share either of these, directly or through other rows."""
+    rows = len(first)
+    links = coo_array((np.ones(rows), (first, other + rows)), shape=(other.max() + rows + 1,) * 2)
+    return pd.factorize(connected_components(links, directed=False)[1][first], sort=True)[0]

@@ -26,8 +26,8 @@ class FinalFit:
     fitted: FittedFamily
     rows: Ints | None
     """The rows that it was fitted on; None for all."""
-    train: Floats
-    """Its predictions for the first outer split's training rows."""
+    seen: Floats
+    """Its predictions for the table's rows. Without ids, those for the test rows are left NaN."""
     remark: str = ""
 
 
@@ -55,13 +55,19 @@ def final_fit(
         rates = steps.run(fitted.steps(study.task), matrix)
         return in_target_units(rates, rows_of(study.data.exposure, rows))
 
+    def predict_seen(fitted: FittedFamily) -> Floats:
+        rows = outer.train if study.data.ids is None else np.arange(len(study.data.y))
+        seen = np.full((len(study.data.y), *unseen.shape[1:]), np.nan)
+        seen[rows] = predict(fitted, rows)
+        return seen
+
     def sound(fitted: FittedFamily) -> bool:
         return _predicts_as_well(study, held_out, predict(fitted, held_out), unseen)
 
     if _test_rows_do_no_harm(study, cache, family, params, predicted) and sound(
         fitted := fit(None)
     ):
-        return FinalFit(fitted, None, predict(fitted, outer.train))
+        return FinalFit(fitted, None, predict_seen(fitted))
     rows = outer.train
     if not len(outer.test) or not sound(fitted := fit(rows)):
         rows = outer.folds[-1].train
@@ -70,7 +76,7 @@ def final_fit(
         f"Fitted on all rows, {family} was far worse than in cross-validation, so the saved one "
         f"is fitted on {len(rows):,} of them. Look for mistyped values."
     )
-    return FinalFit(fitted, rows, predict(fitted, outer.train), remark)
+    return FinalFit(fitted, rows, predict_seen(fitted), remark)
 
 
 def _test_rows_do_no_harm(

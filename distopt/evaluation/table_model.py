@@ -1,7 +1,7 @@
 """The models that users get: from their own table to predictions."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -9,18 +9,34 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from distopt import steps
-from distopt.arrays import Floats
+from distopt.arrays import Bools, Floats
 from distopt.errors import InputError
 from distopt.evaluation.doubt import doubt_of
+from distopt.evaluation.known_groups.model import KnownGroups
 from distopt.evaluation.metrics import Estimates
 from distopt.evaluation.tasks import Classification, Task
-from distopt.evaluation.training import FittedFamily, Rows, Training, in_target_units
+from distopt.evaluation.training import (
+    FittedFamily,
+    Rows,
+    Training,
+    in_target_units,
+    scores_in_target_units,
+)
 from distopt.models.family import Estimator
 from distopt.tables import Encoding, Preprocessor, ReadOptions, Schema
 from distopt.tables.encode.support import Support
+from distopt.tables.read.sources import within_memory
+from distopt.tables.read.table import Table
 from distopt.tables.wording import listed
 
 CAUTION = "caution"
+
+
+class _Inputs(NamedTuple):
+    X: Floats
+    exposure: Floats | None = None
+    ids: Floats | None = None
+    """Only if the model knows groups, and the table has their column."""
 
 
 class TableModel(BaseEstimator):
@@ -33,6 +49,7 @@ class TableModel(BaseEstimator):
     parts_: dict[str, FittedFamily]
     support_: Support
     calibration_: Any
+    groups_: KnownGroups | None = None
 
     def __init__(
         self,
@@ -66,8 +83,8 @@ class TableModel(BaseEstimator):
         return next(iter(self.parts_.values())).preprocessor
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fits the same settings to other rows. Intervals and calibration need a run."""
-        encoded, exposure = self._encode(X)
+        """Fits the same settings to other rows. Intervals, calibration and groups need a run."""
+        encoded, exposure = self.schema.encode(_as_table(X))
         weights = None if sample_weight is None else np.asarray(sample_weight, float)
         return self.fit_encoded(encoded, self._encode_target(y), weights, exposure)
 
@@ -83,11 +100,12 @@ class TableModel(BaseEstimator):
             for name, estimator in self.estimators.items()
         }
         self.support_, self.calibration_ = Support.fit(self.schema, X), None
+        self.groups_ = None
         return self
 
     def predict(self, X: Any, options: ReadOptions | None = None) -> Any:
         """A number or a label for each row."""
-        return self.task.as_written(self._estimates(*self._encode(X, options)).decisions)
+        return self.task.as_written(self._estimates(self._encode(X, options)).decisions)
 
     def predict_table(
         self,
@@ -101,36 +119,56 @@ class TableModel(BaseEstimator):
         The columns are those to `keep`, `prediction`, then `lower` and `upper` at the level
         `interval` or `p_<class>` for each class, and `caution`.
         """
-        table = self.schema.read(_as_table(X), options or ReadOptions())
+        table = self._read(X, options)
         names = table.find([keep] if isinstance(keep, str) else keep, "--keep")
-        encoded, exposure = self.schema.encode_table(table)
-        values, decisions = self._estimates(encoded, exposure)
+        inputs = self._inputs(table)
+        values, decisions = self._estimates(inputs)
         columns = {"prediction": self.task.as_written(decisions)}
         if interval is not None:
-            columns["lower"], columns["upper"] = self._bounds(encoded, exposure, values, interval)
+            columns["lower"], columns["upper"] = self._bounds(inputs, values, interval)
         columns |= self.task.probability_columns(values)
-        columns[CAUTION] = self.support_.cautions(encoded)
+        columns[CAUTION] = self.support_.cautions(inputs.X)
         if clashes := [name for name in names if name in columns]:
             raise InputError(f"cannot keep {listed(clashes)}: the output has a column of that name")
         return pd.DataFrame({n: table[n].as_written().to_pandas() for n in names} | columns)
 
     def predict_encoded(self, X: Floats, exposure: Floats | None = None) -> Floats:
-        """Numbers, or each class's probability."""
-        return self._estimates(X, exposure).values
+        """Numbers, or each class's probability, for rows of new groups."""
+        return self._estimates(_Inputs(X, exposure)).values
 
-    def _estimates(self, X: Floats, exposure: Floats | None) -> Estimates:
+    def in_known_group(self, X: Any, options: ReadOptions | None = None) -> Bools:
+        """For each row, whether its prediction draws on the training rows of its group."""
+        inputs = self._encode(X, options)
+        if self.groups_ is None or inputs.ids is None:
+            return np.zeros(len(inputs.X), bool)
+        return self.groups_.holds(self.groups_.places(inputs.X, inputs.ids))
+
+    def _estimates(self, inputs: _Inputs) -> Estimates:
         check_is_fitted(self, "parts_")
+        X, exposure, ids = inputs
         preprocessors = {part.preprocessor for part in self.parts_.values()}
         matrices = {each: each.transform(X) for each in preprocessors}
         rates: Any = sum(
             self.shares[name] * steps.run(part.steps(self.task), matrices[part.preprocessor])
             for name, part in self.parts_.items()
         )
-        predicted = in_target_units(rates, exposure)
-        return self.calibration_.apply(predicted) if self.calibration_ else self._plain(predicted)
+        if self.calibration_ is None:
+            return self._plain(in_target_units(rates, exposure))
+        scores = steps.run(self.task.link.steps, rates)
+        if self.groups_ and ids is not None:
+            scores = self.groups_.moved(scores, X, ids)
+        return self.calibration_.of_scores(scores_in_target_units(scores, exposure))
 
-    def _encode(self, X: Any, options: ReadOptions | None = None) -> tuple[Floats, Floats | None]:
-        return self.schema.encode(_as_table(X), options or ReadOptions())
+    @within_memory()
+    def _encode(self, X: Any, options: ReadOptions | None = None) -> _Inputs:
+        return self._inputs(self._read(X, options))
+
+    def _read(self, X: Any, options: ReadOptions | None) -> Table:
+        return self.schema.read(_as_table(X), options or ReadOptions())
+
+    def _inputs(self, table: Table) -> _Inputs:
+        ids = self.schema.encode_ids(table, self.groups_.column) if self.groups_ else None
+        return _Inputs(*self.schema.encode_table(table), ids)
 
     def _encode_target(self, y: Any) -> Floats:
         return np.asarray(y, float)
@@ -138,9 +176,7 @@ class TableModel(BaseEstimator):
     def _plain(self, predicted: Floats) -> Estimates:
         return Estimates(predicted, predicted)
 
-    def _bounds(
-        self, X: Floats, exposure: Floats | None, predicted: Floats, level: float
-    ) -> tuple[Floats, Floats]:
+    def _bounds(self, inputs: _Inputs, predicted: Floats, level: float) -> tuple[Floats, Floats]:
         raise InputError("a classifier gives each class's probability, and no interval")
 
 
@@ -149,20 +185,28 @@ class TableRegressor(RegressorMixin, TableModel):
         self, X: Any, level: float = 0.9, options: ReadOptions | None = None
     ) -> tuple[Floats, Floats, Floats]:
         """The prediction, and lower and upper bounds that hold `level` of unseen rows."""
-        encoded, exposure = self._encode(X, options)
-        predicted = self.predict_encoded(encoded, exposure)
-        return predicted, *self._bounds(encoded, exposure, predicted, level)
+        inputs = self._encode(X, options)
+        predicted = self._estimates(inputs).values
+        return predicted, *self._bounds(inputs, predicted, level)
 
-    def _bounds(
-        self, X: Floats, exposure: Floats | None, predicted: Floats, level: float
-    ) -> tuple[Floats, Floats]:
+    def _bounds(self, inputs: _Inputs, predicted: Floats, level: float) -> tuple[Floats, Floats]:
+        X, exposure, ids = inputs
         if self.calibration_ is None:
             raise InputError("this model was fitted again outside a run, so it has no intervals")
         if not self.calibration_.widens:
             return self.calibration_.bounds(predicted, level)
         doubt = in_target_units(doubt_of(X, self.support_, self.predict_encoded), exposure)
-        drift = self.calibration_.drift_at(X, self.support_)
-        return self.calibration_.bounds(predicted, level, np.hypot(doubt, drift))
+        doubt = np.hypot(doubt, self.calibration_.drift_at(X, self.support_))
+        lower, upper = self.calibration_.bounds(predicted, level, doubt)
+        groups = self.groups_
+        # At a level that their own errors are too few for, known groups get the wider interval.
+        if groups and ids is not None and groups.calibration.supports(level):
+            places = groups.places(X, ids)
+            known = groups.holds(places)
+            lower[known], upper[known] = groups.calibration.bounds(
+                predicted[known], level, doubt[known], groups.spreads[places[known]]
+            )
+        return lower, upper
 
 
 class TableClassifier(ClassifierMixin, TableModel):
@@ -174,7 +218,7 @@ class TableClassifier(ClassifierMixin, TableModel):
 
     def predict_proba(self, X: Any, options: ReadOptions | None = None) -> Floats:
         """A row for each row, and a column for each of `classes_`."""
-        return self.predict_encoded(*self._encode(X, options))
+        return self._estimates(self._encode(X, options)).values
 
     def _encode_target(self, y: Any) -> Floats:
         labels = np.asarray(y, dtype=object)

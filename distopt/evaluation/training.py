@@ -90,3 +90,7 @@ class Training:
 
 def in_target_units(rates: Floats, exposure: Floats | None) -> Floats:
     return rates if exposure is None else rates * exposure
+
+
+def scores_in_target_units(scores: Floats, exposure: Floats | None) -> Floats:
+    return in_target_units(scores.T, exposure).T

@@ -11,6 +11,7 @@ from distopt.errors import InputError
 from distopt.evaluation.table_model import TableModel
 from distopt.steps import Branches, Step, as_transformer
 from distopt.tables.encode.export import input_steps
+from distopt.tables.wording import as_option, quoted
 
 
 def model_to_export(
@@ -38,6 +39,7 @@ def model_to_export(
             if free
             else "--without-rows would take the best model that holds none, but this run has none"
         )
+        + _how_to_leave_out_groups(models[name])
     )
 
 
@@ -56,19 +58,31 @@ def plain_pipeline(model: TableModel) -> Pipeline:
         Branches(families),
         methodcaller("reshape", -1, len(families), width),
         methodcaller("sum", axis=1),
+        *model.task.link.steps,
     ]
+    if model.groups_:
+        predict = model.groups_.steps(predict)
     if model.schema.exposure:
         exposure = partial(np.take, indices=[features], axis=1)
         predict = [Branches([predict, [exposure]]), methodcaller("prod", axis=1, keepdims=True)]
-    last_steps, estimator = model.task.export(model.calibration_)
+    id_column = model.groups_.column if model.groups_ else None
     return Pipeline(
         [
-            ("prepare", as_transformer(input_steps(model.schema))),
-            ("families", as_transformer(predict + last_steps)),
-            ("model", estimator),
+            ("prepare", as_transformer(input_steps(model.schema, id_column))),
+            ("families", as_transformer(predict)),
+            ("model", model.task.export(model.calibration_)),
         ]
     )
 
 
+def _how_to_leave_out_groups(model: TableModel) -> str:
+    if model.groups_ is None:
+        return ""
+    return f". A run with {as_option('--drop', model.groups_.column.name)} keeps no ids"
+
+
 def _row_holders(model: TableModel) -> list[str]:
-    return [name for name, part in model.parts_.items() if part.holds_rows]
+    holders = [name for name, part in model.parts_.items() if part.holds_rows]
+    if model.groups_:
+        holders.append(f"the id and mean error of each {quoted(model.groups_.column.name)}")
+    return holders

@@ -13,11 +13,12 @@ import pandas as pd
 from distopt.arrays import Floats
 from distopt.cache import CacheScope
 from distopt.evaluation.final_fit import final_fit
+from distopt.evaluation.known_groups.learning import Evidence, learn
 from distopt.evaluation.selection.predictions import Predictions
 from distopt.evaluation.selection.ranking import BLEND, Entrants
 from distopt.evaluation.selection.winner import Selection
 from distopt.evaluation.study import Study
-from distopt.results import archive, layout
+from distopt.results import archive, known_groups, layout
 from distopt.results.run import leaderboard_of
 from distopt.spaces.space import Params
 from distopt.tables import csv_bytes
@@ -35,7 +36,7 @@ LIBRARIES = {
 
 class FinalModel(NamedTuple):
     file: bytes
-    train: Floats
+    seen: Floats
     remark: str
     """If it is not fitted on all rows."""
 
@@ -49,13 +50,14 @@ def final_model(
         "estimator": final.fitted.estimator.state(),
         "fit": {"limits": final.fitted.limits, "rows": final.rows},
     }
-    return FinalModel(archive.pack_sections(stored), final.train, final.remark)
+    return FinalModel(archive.pack_sections(stored), final.seen, final.remark)
 
 
 def findings(
     study: Study,
     cache: CacheScope,
     entrants: Sequence[Entrants],
+    within_groups: Evidence | None,
     trials: Mapping[str, list[Any]],
     about: Mapping[str, Any],
 ) -> Files:
@@ -66,6 +68,12 @@ def findings(
     params[BLEND] = _shares_by_family(about["members"])
     summary = _summary(study, selection, params, calibrations, about)
     stored = {name: dataclasses.asdict(each) for name, each in calibrations.items()}  # type: ignore[call-overload]
+    if within_groups:
+        lesson = learn(study, within_groups, selection.unseen(), calibrations[selection.winner])
+        scores = selection.measures(lesson.targets, lesson.estimates)
+        summary["evaluation"]["note"] += " " + known_groups.note(study, lesson, scores)
+        summary["evaluation"]["known_groups"] = known_groups.described(lesson, scores)
+        stored |= known_groups.sections_of(lesson.groups)
     return {
         layout.DATA: _data(study),
         layout.CALIBRATION: archive.pack_sections(stored),
@@ -118,6 +126,7 @@ def _summary(
             "test_rows": sum(len(outer.test) for outer in study.outer_splits),
             "folds": len(main.folds),
             "group": data.roles.group,
+            "known_groups": None,
             "time": None if data.times is None else data.roles.time or "",
             "repeats_together": study.bundles.repeats_together,
             "stratified": bool(task.strata(data.y).any()) and data.times is None,

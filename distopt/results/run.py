@@ -20,7 +20,7 @@ from distopt.evaluation.training import FittedFamily, Rows
 from distopt.models.catalogue import find_family
 from distopt.models.family import Estimator, Family, StaleState, encoding_choices
 from distopt.models.own import own_family
-from distopt.results import archive, format_1, layout
+from distopt.results import archive, format_1, known_groups, layout
 from distopt.results.search.loading import holds_search
 from distopt.storage import Folder, Location
 from distopt.tables import Encoding, Preprocessor, Schema, read_own_csv
@@ -144,9 +144,11 @@ class Run:
         known = [table.X if rows is None else table.X[rows] for _, rows in fits.values()]
         model.support_ = Support.fit(table.schema, min(known, key=len))
         with self._reading(layout.CALIBRATION) as content:
-            stored = archive.unpack_sections(content)[name]
+            sections = archive.unpack_sections(content)
             earlier = format_1.CALIBRATION if self.summary["format"] == 1 else {}
-            model.calibration_ = self.task.calibration(**stored, **earlier)
+            model.calibration_ = self.task.calibration(**sections[name], **earlier)
+            is_winner = name == self.summary["best"]["model"]
+            model.groups_ = known_groups.restored(sections, self.task) if is_winner else None
         return model
 
     def _encoding(self, member: str, missing: str) -> Encoding:

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from distopt.arrays import Floats, Ints
-from distopt.tables.columns.schema import Schema
+from distopt.tables.columns.schema import Column, Schema
 from distopt.tables.columns.structure import IN_TIME_ORDER
 from distopt.tables.columns.values.levels import level_name
 from distopt.tables.options import Roles
@@ -28,6 +28,9 @@ class Dataset:
     notes: tuple[str, ...]  # what was read, and what was left out and why
     test_rows: int = 0  # how many of the last rows came from a separate test table
     roles: Roles = field(default_factory=Roles)  # with the columns that were chosen by default
+    id_column: Column | None = None  # the one that names the groups, if predictions may use it
+    ids: Floats | None = None  # places in its levels; NaN for none, and in a separate test table
+    parts: Ints | None = None  # of the groups, such as a patient's visits
 
     def without_time_order(self) -> Self:
         """For times too uneven to split by. Unless there are groups, each time becomes one."""

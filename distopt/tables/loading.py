@@ -12,6 +12,7 @@ import pyarrow as pa
 from distopt.arrays import Bools, Floats, Ints
 from distopt.errors import InputError
 from distopt.tables import limits
+from distopt.tables.columns.column import Column, read_ids
 from distopt.tables.columns.copies import refuse_copies
 from distopt.tables.columns.features import FeatureReader
 from distopt.tables.columns.roles import named_columns, resolve, respelled, with_dates_named
@@ -74,6 +75,7 @@ def _training_set(table: Table, roles: Roles, group_codes: dict[str, int]) -> Da
     refuse_copies(table.source, schema, X, y, roles)
 
     table = table.noting(*notes, _describe(schema, X), *remarks, *structure.notes)
+    id_column, ids = _read_ids(table, roles, structure)
     roles = replace(
         roles,
         task="classification" if classes else "regression",
@@ -82,6 +84,7 @@ def _training_set(table: Table, roles: Roles, group_codes: dict[str, int]) -> Da
         time_order=structure.times is not None,
     )
     dataset = _with_roles(table, roles, schema, X, y, rows, structure)
+    dataset = replace(dataset, id_column=id_column, ids=ids, parts=structure.parts)
     if roles.drop_duplicates:
         dataset = _without_duplicates(dataset)
         _check_target(table, roles, dataset.y, classes)
@@ -108,13 +111,26 @@ def _test_set(table: Table, roles: Roles, train: Dataset, group_codes: dict[str,
         structure.groups = train.groups.max() + rows
     if train.times is not None and structure.times is None:
         structure.times = train.times.max() + rows
-    return _with_roles(table, roles, schema, X, y, rows, structure)
+    test = _with_roles(table, roles, schema, X, y, rows, structure)
+    return replace(test, ids=np.full(len(y), np.nan), parts=np.zeros_like(rows))
 
 
 def _given_structure(table: Table, roles: Roles, group_codes: dict[str, int]) -> Structure:
     groups = _read_groups(table[roles.group], group_codes) if roles.group else None
     times = _read_times(table[roles.time]).copy() if roles.time else None
-    return Structure(roles.group, groups, roles.time, times)
+    return Structure(roles.group, groups, time=roles.time, times=times)
+
+
+def _read_ids(
+    table: Table, roles: Roles, structure: Structure
+) -> tuple[Column, Floats] | tuple[None, None]:
+    """The groups' names, unless they are dates, or the user's choice of columns leaves them out."""
+    name = structure.group
+    if name is None or name in roles.drop or (roles.features and name != roles.group):
+        return None, None
+    if name == roles.time or infer_kind(table[name]) == "date":
+        return None, None
+    return read_ids(table[name])
 
 
 def _usable_rows(table: Table, roles: Roles, y: Floats) -> tuple[Table, Floats, Ints]:
@@ -215,7 +231,7 @@ def _without_duplicates(dataset: Dataset) -> Dataset:
     import pandas as pd
 
     arrays = _row_arrays(dataset)
-    ignored = ("rows",) if dataset.roles.time else ("rows", "times")  # these count the rows
+    ignored = {"ids", "parts", "rows", *["times"] * (not dataset.roles.time)}  # these label rows
     compared = np.column_stack([array for name, array in arrays.items() if name not in ignored])
     repeated = pd.DataFrame(compared, copy=False).duplicated().to_numpy()
     note = f"Left out {counted(int(repeated.sum()), 'duplicate row')}."

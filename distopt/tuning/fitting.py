@@ -10,13 +10,15 @@ from distopt.arrays import Floats
 from distopt.engine.schedule.job import Call, Job
 from distopt.engine.search.journal import Journal
 from distopt.engine.search.trial_table import as_plain
+from distopt.evaluation.known_groups.learning import Evidence
+from distopt.evaluation.known_groups.splits import SplitsWithin, splits_within_groups
 from distopt.evaluation.selection.blend import Blend, blend_of
 from distopt.evaluation.selection.predictions import (
     Predictions,
     predict_baselines,
     predict_test_rows,
 )
-from distopt.evaluation.selection.ranking import Entrants
+from distopt.evaluation.selection.ranking import BLEND, Entrants, winner_of
 from distopt.evaluation.study import Study
 from distopt.progress import Progress
 from distopt.results import layout, publish
@@ -25,6 +27,7 @@ from distopt.tuning.budget.clock import Clock
 from distopt.tuning.budget.final_bags import final_bags, refit_params, refit_work
 from distopt.tuning.budget.library import Contender
 from distopt.tuning.budget.rounds import Rounds
+from distopt.tuning.known_groups import gather_evidence
 from distopt.tuning.searches import UNTRIED, SearchSet
 
 LARGE_CELLS = 2_000_000
@@ -43,6 +46,8 @@ class _Finalists:
             each: Predictions(each.out_of_fold, each.out_of_fold[:0], each.out_of_fold[:0])
             for each in self.pool
         }
+        self.seen: dict[Contender, Floats] = {}
+        """The saved models' predictions for the table's rows."""
 
     @property
     def shares(self) -> dict[Contender, float]:
@@ -68,6 +73,8 @@ def search_and_fit(
 ) -> Job[Files]:
     if journal.n_recorded:
         progress.say(f"Resuming: the journal holds {journal.n_recorded:,} trials")
+    within = splits_within_groups(study)
+    clock.fits_within_groups = len(within.folds) if within else 0
     rounds, settings = Rounds(study, search_set, journal, clock), search_set.settings
     yield from rounds.run(progress)
 
@@ -79,6 +86,10 @@ def search_and_fit(
             own.blend = blend
     baselines = yield from _test(study, finalists)
     files, members, refits = yield from _fit(study, finalists[0], rounds.work)
+    entrants = [own.entrants(each) for own, each in zip(finalists, baselines, strict=True)]
+    of_groups = None
+    if within:
+        of_groups = yield from _of_groups(study, within, finalists[0], entrants[0])
 
     header = about["header"]
     if settings.allocates:
@@ -94,8 +105,7 @@ def search_and_fit(
         "stopped_early": [name for name, each in finalists[0].bests.items() if each.rounds],
         "refits": refits,
     }
-    entrants = [own.entrants(each) for own, each in zip(finalists, baselines, strict=True)]
-    evidence = entrants, search_set.trials(rounds.coordinators), about
+    evidence = entrants, of_groups, search_set.trials(rounds.coordinators), about
     (findings,) = yield [Call(publish.findings, evidence, needs_room=True)]
     return files | findings
 
@@ -160,10 +170,21 @@ def _fit(
     for each, share in shares.items():
         seen[each.family] += 1
         name = each.family + f"_{seen[each.family]}" * (seen[each.family] > 1)
-        own.note(each, train=finals[each].train)
+        own.seen[each] = finals[each].seen
+        own.note(each, train=finals[each].seen[study.outer_splits[0].train])
         files[layout.model_file(name)] = finals[each].file
         described = {"params": as_plain(params[each]), "searched": as_plain(each.trial.params)}
         members[name] = {"model": each.family, **described, "share": share}
         if finals[each].remark:
             refits[each.family] = finals[each].remark
     return files, members, refits
+
+
+def _of_groups(
+    study: Study, splits: SplitsWithin, own: _Finalists, entrants: Entrants
+) -> Job[Evidence]:
+    """Each model would cost more fits, so only the winner learns its groups."""
+    (winner,) = yield [Call(winner_of, (entrants,))]
+    blended = {each: share for each, share in own.shares.items() if share}
+    shares = blended if winner == BLEND else {own.bests[winner]: 1.0}
+    return (yield from gather_evidence(study, splits, shares, own.seen))

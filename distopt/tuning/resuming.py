@@ -1,5 +1,6 @@
 """Whether a folder holds the very run that is asked for."""
 
+import hashlib
 import math
 from collections.abc import Sequence
 
@@ -40,8 +41,11 @@ def identity_of(study: Study, settings: Settings, plans: Sequence[Plan]) -> Iden
     data = study.data
     values["edition of the models"] = EDITION
     values |= {"data": data.digest(), "target": data.schema.target, "scoring": study.metric}
+    if data.id_column and data.ids is not None:  # No trial sees them, but the saved model does.
+        names = [data.id_column.name, *data.id_column.levels]
+        values["group ids"] = hashlib.sha256(repr(names).encode() + data.ids.tobytes()).hexdigest()
     # These options can bring back the data that format 1 saw, which its digest then shows.
-    newer = ("task", "keep", "time_order", "edition of the models")
+    newer = ("task", "keep", "time_order", "edition of the models", "group ids")
     format_1 = {name: value for name, value in values.items() if name not in newer}
     format_1 |= {name: options[name] for name in _IN_FORMAT_1}
     return Identity(values, plans, format_1, allocated=settings.allocates)

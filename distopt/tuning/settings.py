@@ -183,11 +183,10 @@ def _dimension(name: str, given: Any) -> Dimension:
         try:
             return Integer(**given) if whole else Real(**given)
         except TypeError:
-            raise InputError(
-                f"{name} takes low, high, log and, if whole, step; got {given}"
-            ) from None
-    return (
-        Choice([given])
-        if given is None or isinstance(given, str | Number)
-        else as_dimension(name, given)
-    )
+            raise InputError(f"{name} takes low, high, log and step; got {given}") from None
+    if given is None or isinstance(given, str | Number):
+        return Choice([given])
+    dimension = as_dimension(name, given)
+    if isinstance(dimension, Choice) and dimension.nested:
+        raise InputError(f"{name} is a nested Choice, which tune does not take; SearchCV does")
+    return dimension

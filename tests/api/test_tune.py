@@ -7,7 +7,7 @@ from sklearn import metrics
 from sklearn.linear_model import LinearRegression
 
 import distopt
-from distopt import InputError, Integer, SearchFailed
+from distopt import Choice, InputError, Integer, SearchFailed
 from distopt.cli.leaderboard import print_run
 from tests.helpers import FIVE, make_table, quick_tune
 
@@ -216,6 +216,7 @@ def test_intervals_cover_unseen_rows():
         ({"scoring": "accuracy"}, "this is regression"),
         ({"models": ["logistic"]}, "no model for regression"),
         ({"spaces": {"knn": {"k": [1]}}}, "knn has no parameter k"),
+        ({"spaces": {"knn": {"weights": Choice({"uniform": {"p": [1]}})}}}, "nested Choice"),
         ({"spaces": {"ard": {"degree": [1]}}}, "not among the models"),
         ({"group": "kind", "test_size": 0.7}, "cannot cut 1 groups into 2 parts"),
         ({"population": 3}, "population must be at least twice islands"),

@@ -28,6 +28,11 @@ class Targets:
         offsets = y / peak - np.average(y / peak, weights=weights)
         return cls(y, weights, peak * float(np.sqrt(np.average(offsets**2, weights=weights))))
 
+    @property
+    def relative_weights(self) -> Floats:
+        """Their mean is one."""
+        return np.ones(len(self.y)) if self.weights is None else self.weights / self.weights.mean()
+
     def part(self, rows: Ints) -> Self:
         return replace(self, y=self.y[rows], weights=rows_of(self.weights, rows))
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from distopt.arrays import Floats, Ints
+from distopt.cache import CacheScope
 from distopt.evaluation.metrics import METRICS, Estimates
 from distopt.evaluation.selection.blend import Blend
 from distopt.evaluation.selection.out_of_fold import OutOfFold
@@ -63,7 +64,7 @@ class Ranking(OutOfFold):
 
     def beats(self, name: str, other: str, standard_errors: float) -> bool:
         gains = (self.fold_losses(other) - self.fold_losses(name)) / self._resolution
-        return bool(gains.mean() > 1 + standard_errors * gains.std(ddof=1) / np.sqrt(len(gains)))
+        return is_clear(gains, standard_errors)
 
     def _add_blend(self, blend: Blend, candidates: list[Predictions[Floats]]) -> None:
         stack = np.array([each.out_of_fold for each in candidates])
@@ -91,3 +92,12 @@ class Ranking(OutOfFold):
             calibration.apply(predicted.test),
             calibration.apply(predicted.train),
         )
+
+
+def winner_of(study: Study, cache: CacheScope, entrants: Entrants) -> str:
+    return Ranking(study, 0, entrants).ranking[0]
+
+
+def is_clear(gains: Floats, standard_errors: float) -> bool:
+    """Whether the folds' gains, in units of the study's resolution, are more than luck."""
+    return bool(gains.mean() > 1 + standard_errors * gains.std(ddof=1) / np.sqrt(len(gains)))

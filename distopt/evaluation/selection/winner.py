@@ -38,10 +38,7 @@ class Selection:
         rankings = [Ranking(study, outer, each) for outer, each in enumerate(entrants)]
         self._main, self._tested = rankings[0], rankings[1:] or rankings
         self._test_rows = np.concatenate([ranking.outer.test for ranking in self._tested])
-        tested = study.targets(0, self._test_rows)
-        # R² compares with the test rows' own mean, unless they are all the same.
-        own = study.task.targets(tested.y, tested.weights)
-        self._test_targets = own if own.spread else tested
+        self._test_targets = self._as_tested(study.targets(0, self._test_rows))
         self.ranking, self.leader = self._main.ranking, self._main.leader
 
     @property
@@ -54,9 +51,7 @@ class Selection:
         cv, cv_std = self._mean_and_spread(main.targets, out_of_fold, main.folds)
         outer = consecutive([len(ranking.outer.test) for ranking in self._tested])
         test_std = self._mean_and_spread(self._test_targets, test, outer)[1] if outer[1:] else {}
-        return ModelScores(
-            cv, cv_std, self._named(self._measure(self._test_targets, test)), test_std
-        )
+        return ModelScores(cv, cv_std, self.measures(self._test_targets, test), test_std)
 
     def beaten_by(self) -> str | None:
         """The simplest baseline that the winner does not beat.
@@ -72,6 +67,17 @@ class Selection:
             if not self._main.beats(self.winner, baseline, 1) or theirs < ours:
                 return baseline
         return None
+
+    def measures(self, targets: Targets, estimates: Estimates) -> Measures:
+        """Of held-out rows. R² compares with their own mean, unless they are all the same."""
+        return self._named(self._measure(self._as_tested(targets), estimates))
+
+    def unseen(self) -> Floats:
+        """The winner's held-out prediction for each row of the table; NaN where it has none."""
+        main, predicted = self._main, self._main.predicted[self.winner]
+        unseen = np.full((len(self._study.data.y), *predicted.out_of_fold.shape[1:]), np.nan)
+        unseen[main.rows], unseen[main.outer.test] = predicted.out_of_fold, predicted.test
+        return unseen
 
     def calibration(self, name: str) -> Calibration:
         study, main = self._study, self._main
@@ -125,6 +131,10 @@ class Selection:
             columns[name] = task.as_written(decisions)
             columns |= {f"{name}:{key}": p for key, p in task.probability_columns(values).items()}
         return pd.DataFrame(columns).iloc[np.argsort(rows, kind="stable")]
+
+    def _as_tested(self, targets: Targets) -> Targets:
+        own = self._study.task.targets(targets.y, targets.weights)
+        return own if own.spread else targets
 
     def _test(self, name: str | None) -> Estimates:
         return Estimates.joined(

@@ -10,6 +10,7 @@ import numpy as np
 from distopt.arrays import Floats, Ints
 from distopt.errors import InputError
 from distopt.evaluation.metrics import Estimates, Metric, Targets
+from distopt.evaluation.tasks.links import Link
 from distopt.models.family import Fold
 from distopt.steps import Step
 
@@ -18,6 +19,12 @@ class Calibration(Protocol):
     """What a model's errors on unseen rows say about its predictions. A dataclass of plain data."""
 
     def apply(self, predicted: Floats) -> Estimates: ...
+
+    def of_scores(self, scores: Floats) -> Estimates:
+        """The same, from predictions on the scale of the task's link."""
+
+    def undo(self, slopes: Floats, offsets: Floats) -> tuple[Floats, Floats]:
+        """The change of scores that, followed by this calibration, amounts to the given one."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +40,8 @@ class HeldOut:
     clock: int | None
     """The feature that tells their time."""
     table_rows: int
+    spreads: Floats | float = 1.0
+    """How much larger than usual each row's error is known to be."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +56,7 @@ class Task(ABC):
     baselines: ClassVar[Mapping[str, Callable[[Fold], Floats]]]
     """The last one ignores the inputs."""
     calibration: ClassVar[Callable[..., Calibration]]
+    link: ClassVar[Link]
 
     extrapolate: bool
 
@@ -96,6 +106,10 @@ class Task(ABC):
     def limit_steps(self, limits: Floats) -> list[Step]:
         """Keeps any family's predictions within reason."""
 
+    def score_limits(self, targets: Targets) -> Floats:
+        """The least and the most that a score of the `link` may be."""
+        return np.array([-np.inf, np.inf])
+
     @abstractmethod
     def output_steps(self, estimator: Any) -> list[Step]:
         """From a fitted estimator's matrix to its predictions."""
@@ -108,8 +122,8 @@ class Task(ABC):
         return calibration
 
     @abstractmethod
-    def export(self, calibration: Any) -> tuple[list[Step], Any]:
-        """The steps and the scikit-learn estimator that end an export, from a matrix."""
+    def export(self, calibration: Any) -> Any:
+        """The scikit-learn estimator that ends an export, from the scores of the `link`."""
 
     @abstractmethod
     def as_written(self, y: Any) -> Any:

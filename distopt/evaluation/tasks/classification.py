@@ -11,6 +11,7 @@ from distopt.evaluation.metrics import Metric, Targets
 from distopt.evaluation.metrics.classes import CLASS_METRICS, surprises
 from distopt.evaluation.tasks.base import Task
 from distopt.evaluation.tasks.baselines import class_shares, linear_discriminant, shares_of
+from distopt.evaluation.tasks.links import LogLink
 from distopt.evaluation.tasks.probabilities import ProbabilityCalibration
 from distopt.steps import Step
 from distopt.tables.wording import counted, quoted
@@ -29,6 +30,7 @@ class Classification(Task):
         "class shares": class_shares,
     }
     calibration = ProbabilityCalibration
+    link = LogLink()
 
     classes: tuple[Any, ...]
     positive: int
@@ -99,8 +101,8 @@ class Classification(Task):
     ) -> ProbabilityCalibration:
         return ProbabilityCalibration.fit(metric, targets, predicted)
 
-    def export(self, calibration: ProbabilityCalibration) -> tuple[list[Step], Any]:
-        return [np.log], calibration.export(self.labels)
+    def export(self, calibration: ProbabilityCalibration) -> Any:
+        return calibration.export(self.labels)
 
     def as_written(self, y: Any) -> Any:
         return self.labels[np.asarray(y, dtype=int)]

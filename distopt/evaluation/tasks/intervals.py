@@ -41,8 +41,10 @@ class Intervals:
     """The feature that tells a row's time."""
 
     @classmethod
-    def fit(cls, y: Floats, predicted: Floats, nonnegative: bool) -> Self:
-        errors, size = np.abs(y - predicted), np.abs(predicted)
+    def fit(
+        cls, y: Floats, predicted: Floats, nonnegative: bool, spreads: Floats | float = 1.0
+    ) -> Self:
+        errors, size = np.abs(y - predicted) / spreads, np.abs(predicted)
         offsets = (size - size.mean()) / (size.max() or 1)  # relative, so that squares stay finite
         slope = offsets @ errors / (offsets @ size) if offsets @ size > 0 else 0.0
         steepest = (1 - LEAST_SPREAD) * errors.mean() / size.mean() if size.any() else 0.0
@@ -79,14 +81,29 @@ class Intervals:
     def apply(self, predicted: Floats) -> Estimates:
         return Estimates(predicted, predicted)
 
-    def bounds(
-        self, predicted: Floats, level: float, doubt: Floats | float = 0.0
-    ) -> tuple[Floats, Floats]:
-        """`doubt` is a standard deviation, of an error that the out-of-fold rows did not show."""
+    def of_scores(self, scores: Floats) -> Estimates:
+        return self.apply(scores[:, 0])
+
+    def undo(self, slopes: Floats, offsets: Floats) -> tuple[Floats, Floats]:
+        return slopes, offsets
+
+    def supports(self, level: float) -> bool:
+        return self._rank(level) <= len(self.scores)
+
+    def _rank(self, level: float) -> int:
         if not 0 < level < 1:
             raise InputError(f"an interval's level lies between 0 and 1, such as 0.9; got {level}")
-        count = len(self.scores)
-        rank = math.ceil(round((count + 1) * level, 9))
+        return math.ceil(round((len(self.scores) + 1) * level, 9))
+
+    def bounds(
+        self,
+        predicted: Floats,
+        level: float,
+        doubt: Floats | float = 0.0,
+        spreads: Floats | float = 1.0,
+    ) -> tuple[Floats, Floats]:
+        """`doubt` is a standard deviation, of an error that the out-of-fold rows did not show."""
+        count, rank = len(self.scores), self._rank(level)
         if rank > count:
             raise InputError(
                 f"{count} out-of-fold errors support intervals up to "
@@ -94,7 +111,7 @@ class Intervals:
             )
         rank = min(count, max(rank, math.ceil(round(count * level * (1 + 1 / self.worth), 9))))
         reach = self.scores[max(rank, 1) - 1] * (self.base + self.growth * np.abs(predicted))
-        reach = np.hypot(reach, NormalDist().inv_cdf((1 + level) / 2) * doubt)
+        reach = np.hypot(reach * spreads, NormalDist().inv_cdf((1 + level) / 2) * doubt)
         lower = np.minimum(predicted, np.maximum(predicted - reach, self.floor))
         return lower, predicted + reach
 

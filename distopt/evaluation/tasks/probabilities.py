@@ -45,8 +45,14 @@ class ProbabilityCalibration:
         return cls(slope, offsets, candidates[best], tuned=True)
 
     def apply(self, predicted: Floats) -> Estimates:
-        logits = self.slope * np.log(predicted) + self.offsets
-        return Estimates(_softmax(logits), (logits + self.leanings).argmax(axis=1))
+        return self.of_scores(np.log(predicted))
+
+    def of_scores(self, scores: Floats) -> Estimates:
+        logits = self.slope * scores + self.offsets
+        return Estimates(softmax(logits), (logits + self.leanings).argmax(axis=1))
+
+    def undo(self, slopes: Floats, offsets: Floats) -> tuple[Floats, Floats]:
+        return slopes / self.slope, (offsets - self.offsets) / self.slope
 
     def export(self, labels: np.ndarray) -> Any:
         from sklearn.linear_model import LogisticRegression
@@ -81,7 +87,7 @@ def _fit_scaling(targets: Targets, logs: Floats) -> tuple[float, Floats]:
     """Minimises the penalised log loss by Newton's method."""
     rows, classes = logs.shape
     y, prior = targets.y.astype(np.intp), np.log(np.exp(logs).mean(axis=0))
-    weights = np.ones(rows) if targets.weights is None else targets.weights / targets.weights.mean()
+    weights = targets.relative_weights
     # Measured from the average prediction, a change of slope needs no change of offsets.
     evidence = logs - prior
     evidence -= evidence.mean(axis=1, keepdims=True)
@@ -91,7 +97,7 @@ def _fit_scaling(targets: Targets, logs: Floats) -> tuple[float, Floats]:
     seen = np.append(weights @ evidence[np.arange(rows), y], np.bincount(y, weights, classes))
 
     def evaluate(point: Floats) -> tuple[float, Floats]:
-        p = _softmax(point[0] * evidence + (prior + point[1:]))
+        p = softmax(point[0] * evidence + (prior + point[1:]))
         loss = -weights @ np.log(np.maximum(p[np.arange(rows), y], 1e-300))
         return loss + penalties @ (point - unchanged) ** 2 / 2, p
 
@@ -117,7 +123,7 @@ def _fit_scaling(targets: Targets, logs: Floats) -> tuple[float, Floats]:
     return float(point[0]), point[1:] + (1 - point[0]) * prior
 
 
-def _softmax(logits: Floats) -> Floats:
+def softmax(logits: Floats) -> Floats:
     # With the classes first, NumPy reduces across them at full speed even if they are two.
     scores = np.ascontiguousarray(logits.T)
     scores = np.exp(scores - scores.max(axis=0))

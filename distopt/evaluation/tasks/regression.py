@@ -12,6 +12,7 @@ from distopt.evaluation.metrics.errors import ERROR_METRICS
 from distopt.evaluation.tasks.base import Calibration, HeldOut, Task
 from distopt.evaluation.tasks.baselines import least_squares, mean
 from distopt.evaluation.tasks.intervals import Intervals
+from distopt.evaluation.tasks.links import IdentityLink
 from distopt.steps import Step
 
 
@@ -23,6 +24,7 @@ class Regression(Task):
     headline = ("r2", "rmse", "mae")
     baselines = {"least squares": least_squares, "mean": mean}  # noqa: RUF012 (a ClassVar)
     calibration = Intervals
+    link = IdentityLink()
 
     nonnegative: bool
 
@@ -43,6 +45,9 @@ class Regression(Task):
     def limit_steps(self, limits: Floats) -> list[Step]:
         return [methodcaller("clip", *limits)]
 
+    def score_limits(self, targets: Targets) -> Floats:
+        return self.limits(targets.y, targets.weights)
+
     def output_steps(self, estimator: Any) -> list[Step]:
         return [estimator.predict]
 
@@ -50,15 +55,17 @@ class Regression(Task):
         return Intervals.fit(targets.y, predicted, self.nonnegative)
 
     def to_deliver(self, calibration: Calibration, held_out: HeldOut) -> Intervals:
-        intervals = Intervals.fit(held_out.y, held_out.predicted, self.nonnegative)
+        intervals = Intervals.fit(
+            held_out.y, held_out.predicted, self.nonnegative, held_out.spreads
+        )
         return intervals.allowing_for(held_out)
 
-    def export(self, calibration: Intervals) -> tuple[list[Step], Any]:
+    def export(self, calibration: Intervals) -> Any:
         from sklearn.linear_model import LinearRegression
 
         unchanged = LinearRegression()
         unchanged.coef_, unchanged.intercept_ = np.ones(1), 0.0
-        return [], unchanged
+        return unchanged
 
     def as_written(self, y: Any) -> Any:
         return y

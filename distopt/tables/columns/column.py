@@ -10,7 +10,7 @@ from distopt.errors import InputError
 from distopt.tables import limits
 from distopt.tables.columns.values.codes import as_mark, find_codes
 from distopt.tables.columns.values.kinds import Kind, read_notated
-from distopt.tables.columns.values.levels import distinct_words, find_levels, level_codes
+from distopt.tables.columns.values.levels import Words, distinct_words, find_levels, level_codes
 from distopt.tables.columns.values.marks import missing_words, own_marks
 from distopt.tables.columns.values.notation import Notation
 from distopt.tables.read.table import Cells
@@ -62,8 +62,7 @@ def read_column(cells: Cells, kind: Kind, as_is: bool = False) -> tuple[Column, 
                 f"{cells.table.source}: column {quoted(cells.name)} has {len(words.names):,} "
                 f"levels; the limit is {limits.MAX_LEVELS:,}. Leave it out with --drop"
             )
-        levels = find_levels(words, missing_words(words.names, words.marks), merge=not as_is)
-        return replace(column, levels=levels), level_codes(words, levels)
+        return _with_levels(column, words)
 
     advice = f", or take the column as text with {as_option('--categories', cells.name)}"
     values, notation = read_notated(cells, kind, advice=advice)
@@ -72,3 +71,14 @@ def read_column(cells: Cells, kind: Kind, as_is: bool = False) -> tuple[Column, 
         values = np.where(np.isin(values, codes), np.nan, values)
     missing = (*column.missing, *map(as_mark, codes))
     return replace(column, missing=missing, notation=notation), values
+
+
+def read_ids(cells: Cells) -> tuple[Column, Floats]:
+    """Learns the names of groups, however many there are."""
+    column = Column(cells.name, "category", private=True, missing=own_marks(cells), exact=True)
+    return _with_levels(column, distinct_words(cells))
+
+
+def _with_levels(column: Column, words: Words) -> tuple[Column, Floats]:
+    levels = find_levels(words, missing_words(words.names, words.marks), merge=not column.exact)
+    return replace(column, levels=levels), level_codes(words, levels)

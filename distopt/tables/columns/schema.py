@@ -16,7 +16,7 @@ from distopt.tables.columns.values.kinds import read_quantities
 from distopt.tables.options import ReadOptions, Source
 from distopt.tables.read.reading import Reading
 from distopt.tables.read.sources import read_table, within_memory
-from distopt.tables.read.table import Cells, Table
+from distopt.tables.read.table import Cells, Table, folded
 from distopt.tables.wording import counted, listed
 
 
@@ -94,6 +94,14 @@ class Schema:
             for place, read in enumerate(readers):
                 X[:, place] = read()
         return X, read_exposure(table[names[-1]]) if self.exposure else None
+
+    def encode_ids(self, table: Table, column: Column) -> Floats | None:
+        """None if the table lacks the column. Like the inputs, it is found by its name."""
+        others = set(self.inputs) - {column.name}
+        if folded(column.name) not in (folded(n) for n in table.names if n not in others):
+            return None
+        *_, name = table.find([*others, column.name], "it names the groups")
+        return column.encode(table[name])
 
     def _named(self, rows: Any) -> Source:
         import pandas as pd

@@ -1,7 +1,7 @@
 """Finds the rows that belong together, by an identifier or in time, where no option says so."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -24,6 +24,7 @@ class Structure:
 
     group: str | None = None
     groups: Ints | None = None
+    parts: Ints | None = None  # the largest that an identifier cuts the groups into
     time: str | None = None
     times: Floats | None = None
     categories: list[str] = field(default_factory=list)  # identifiers that become features
@@ -38,7 +39,7 @@ def find_structure(
     rows: Ints,
 ) -> Structure:
     """Completes what the user gave, from the repeated identifiers and the dates and times."""
-    found = Structure(given.group, given.groups, given.time, given.times)
+    found = replace(given, categories=[], notes=[])
     if found.groups is None and (group := _choose_group(identifiers)):
         found.group, found.groups = group, identifiers[group]
     if found.times is None and roles.time_order is not False:
@@ -66,6 +67,8 @@ def find_structure(
         # The parts of a group, such as a patient's visits, never recur in held-out rows.
         if name != found.group and (found.groups is None or not _within(numbers, found.groups)):
             found.categories.append(name)
+        elif found.groups is not None and numbers.max() > found.groups.max():
+            found.parts = numbers if found.parts is None else min(found.parts, numbers, key=np.max)
     if found.times is not None and given.times is None:
         by = f" by {quoted(found.time)}" if found.time else ""
         other = "" if roles.time_order else " To split at random instead, give --no-time-order."

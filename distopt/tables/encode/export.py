@@ -34,13 +34,16 @@ _AS_COLUMN: tuple[Step, ...] = (
 )
 
 
-def input_steps(schema: Schema) -> list[Step]:
-    """From the user's frame to the encoded features, and then the exposure if there is one."""
+def input_steps(schema: Schema, id_column: Column | None = None) -> list[Step]:
+    """From the user's frame to the encoded features, then any exposure, then any ids."""
     columns = [*schema.features, *[Column(str(schema.exposure), "number")] * bool(schema.exposure)]
     branches: list[list[Step]] = [
         [*_select(column, schema), *_encode(column, (*schema.missing, *column.missing))]
         for column in columns
     ]
+    if id_column:
+        marks = (*schema.missing, *id_column.missing)
+        branches.append([*_select_if_there(id_column.name, schema), *_codes(id_column, marks)])
     return [
         methodcaller("rename", columns=str),
         methodcaller("rename", columns=str.strip),
@@ -58,6 +61,20 @@ def _select(column: Column, schema: Schema) -> list[Step]:
         methodcaller("rename", columns=dict.fromkeys(unnamed, column.name)),
         methodcaller("__getitem__", [column.name]),
         methodcaller("take", [-1], axis=1),
+        methodcaller("squeeze", axis=1),
+    ]
+
+
+def _select_if_there(name: str, schema: Schema) -> list[Step]:
+    """Blank if the frame lacks it. A miss is silent, so names match as loosely as in `predict`."""
+    plain = name.lstrip("#%").replace("_", "").replace(" ", "")
+    spelling = r"[\s_]*".join(["(?i)^[#%]*", *map(re.escape, plain), "$"])
+    return [
+        methodcaller("drop", columns=sorted(set(schema.inputs) - {name}), errors="ignore"),
+        methodcaller("filter", regex=spelling),
+        methodcaller("sort_index", axis=1, key=methodcaller("__ne__", name)),
+        methodcaller("assign", **{"": ""}),
+        methodcaller("take", [0], axis=1),
         methodcaller("squeeze", axis=1),
     ]
 

@@ -33,6 +33,8 @@ class Clock:
         self._end = (_STARTED.get() or time.monotonic()) + self._budget
         _STARTED.set(None)
         self._waited = self._worked = 0.0
+        self.fits_within_groups = 0
+        """How many more fits each member of the winner needs."""
 
     @property
     def is_limited(self) -> bool:

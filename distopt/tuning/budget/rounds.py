@@ -173,7 +173,11 @@ class Rounds:
         }
         bags = final_bags(self._study, shares, self.work)
         pace = self._seconds() / everything if everything else 0.0
-        fits = [(size, pace * refit_work(self._study, each)) for each, size in bags.items()]
+        extra = self._clock.fits_within_groups
+        fits = [
+            (size + extra * bool(shares[each]), pace * refit_work(self._study, each))
+            for each, size in bags.items()
+        ]
         self._deadline = self._clock.deadline(self._study, fits)
 
     def _allocate(self) -> list[int]:

@@ -1,0 +1,69 @@
+"""Each group's mean errors, per unit of exposure and on the scale of the task's link."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+from distopt.arrays import Floats, Ints
+from distopt.evaluation.study import Study
+
+
+class GroupErrors:
+    """`unseen` has each row's prediction from a fit without its group, or NaN."""
+
+    def __init__(self, study: Study, unseen: Floats) -> None:
+        data, self._link = study.data, study.task.link
+        assert data.id_column is not None
+        assert data.ids is not None
+        self.column, self._count = data.id_column, len(data.id_column.levels)
+        self.ids = np.nan_to_num(data.ids, nan=self._count).astype(np.intp)
+        self.targets = study.task.targets(*study.rows.rates())
+        self._is_amount = not data.schema.classes and data.y.min() >= 0
+        self._X, self._exposure, self._unseen = data.X, data.exposure, unseen
+
+    def rates(self, predicted: Floats) -> Floats:
+        """From predictions for all rows."""
+        return predicted if self._exposure is None else predicted / self._exposure
+
+    def means(self, rows: Ints, predicted: Floats, pull: float) -> Floats:
+        """Groups by scores by three: of `predicted`, of `unseen`, and of the targets' mean."""
+        perfect = self._link.perfect(self.targets)
+        usual = np.broadcast_to(self.targets.part(rows).mean(perfect[rows].T), perfect.shape)
+        rates = (self.rates(each).reshape(perfect.shape) for each in (predicted, self._unseen))
+        means = []
+        for expected in (*rates, usual):
+            sums = self._sums(rows[~np.isnan(expected[rows, 0])])
+            sizes = sums.sum(axis=1)[:, None]
+            means.append(self._link.mean_errors(sums @ perfect, sums @ expected, sizes, pull))
+        return np.dstack(means)
+
+    def scales(self, rows: Ints, predicted: Floats, pull: float) -> Floats:
+        """For each group a one and, of an amount, the share by which `predicted` falls short.
+
+        A large store sells a multiple of what a small one does, and not a fixed number more.
+        """
+        ones, y = np.ones((self._count, 1)), self.targets.y
+        if not self._is_amount:
+            return ones
+        sums, rates = self._sums(rows), self.rates(predicted)
+        shortfall = sums @ (y - rates) / (sums @ np.abs(rates) + pull * self.targets.mean(y))
+        return np.column_stack([ones, shortfall])
+
+    def spreads(self, rows: Ints, pull: float) -> Floats:
+        return self._link.spreads(self._sums(rows).sum(axis=1), pull)
+
+    def traits(self) -> tuple[Ints, Floats]:
+        """The features that never differ within a group, and each group's values of them."""
+        by_group = pd.DataFrame(self._X).groupby(self.ids)
+        ends = by_group.min(), by_group.max()
+        least, most = (end.reindex(range(self._count)).to_numpy() for end in ends)
+        traits = np.flatnonzero(~(least < most).any(axis=0))
+        return traits, least[:, traits]
+
+    def _sums(self, rows: Ints) -> Any:
+        """A matrix that gives each group's weighted total of a column over `rows`."""
+        rows = rows[self.ids[rows] < self._count]
+        cells = self.targets.relative_weights[rows], (self.ids[rows], rows)
+        return csr_array(cells, shape=(self._count, len(self.ids)))

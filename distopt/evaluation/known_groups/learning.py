@@ -1,0 +1,152 @@
+"""Learns how far a group's own rows should move a prediction, and scores the result.
+
+A model that has seen a group has learnt some of its effect already, through whichever columns give
+the group away. So an offset mixes three of the group's mean errors: the model's, the model's before
+it had seen the group, and those of knowing no input. Rows held out of their groups set the mix.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from distopt import steps
+from distopt.arrays import Floats, Ints, rows_of
+from distopt.cache import CacheScope
+from distopt.evaluation.known_groups.group_errors import GroupErrors
+from distopt.evaluation.known_groups.model import KnownGroups
+from distopt.evaluation.known_groups.splits import SplitsWithin
+from distopt.evaluation.metrics import METRICS, Estimates, Targets
+from distopt.evaluation.selection.ranking import CLEARLY, is_clear
+from distopt.evaluation.splits import Split
+from distopt.evaluation.study import Study
+from distopt.evaluation.tasks.base import Calibration, HeldOut
+from distopt.evaluation.training import scores_in_target_units
+from distopt.spaces.space import Params
+
+PULLS = (1 / 16, 1 / 4, 1.0, 4.0, 16.0)
+"""In rows' worth of evidence, towards no error."""
+PARTS = 10
+"""Of the held-out rows. Each is scored under the mix that the others give."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """One model's predictions for every row of the table."""
+
+    splits: SplitsWithin
+    by_fold: list[Floats]
+    """By a fit to each fold's training rows."""
+    saved: Floats
+
+
+@dataclass(frozen=True)
+class Lesson:
+    groups: KnownGroups | None
+    """None unless they clearly help."""
+    targets: Targets
+    estimates: Estimates
+    """For the held-out rows, with the groups or without, as the model is delivered."""
+
+
+def predict_all_rows(
+    study: Study, cache: CacheScope, fold: int, train: Ints, family: str, params: Params
+) -> Floats:
+    split, encoding = Split(train, np.arange(len(study.data.y))), study.encoding(family, params)
+    prepared = study.prepared(split, encoding, cache.within("within groups", fold))
+    return prepared.predict(study.estimator(family, params).predict_fold)
+
+
+def learn(study: Study, evidence: Evidence, unseen: Floats, calibration: Calibration) -> Lesson:
+    """`unseen` has each row's prediction from a fit without its group, or NaN."""
+    held = _HeldRows(study, evidence, GroupErrors(study, unseen), calibration)
+    pull = min(PULLS, key=held.fitted_loss)
+    as_known, as_new = held.cross_fitted(pull), held.unmoved()
+    gains = held.part_losses(as_new) - held.part_losses(as_known)
+    if is_clear(gains / study.resolution(0), CLEARLY):
+        return Lesson(held.known_groups(pull, as_known), held.targets, as_known)
+    return Lesson(None, held.targets, as_new)
+
+
+class _HeldRows:
+    """The rows that were held out of their groups, one fold after another."""
+
+    def __init__(
+        self, study: Study, evidence: Evidence, errors: GroupErrors, calibration: Calibration
+    ) -> None:
+        self._study, self._task, self._errors = study, study.task, errors
+        self._saved, self._calibration = evidence.saved, calibration
+        self._metric = study.task.smooth_metric(METRICS[study.metric])
+        self._limits = study.task.score_limits(errors.targets)
+
+        self._fits = list(zip(evidence.splits.folds, evidence.by_fold, strict=True))
+        rows = np.concatenate([fold.valid for fold in evidence.splits.folds])
+        rates = np.concatenate([errors.rates(each)[fold.valid] for fold, each in self._fits])
+        self._scores: Floats = steps.run(study.task.link.steps, rates)
+        self.targets, self._rates = study.targets(0, rows), errors.targets.part(rows)
+        self._exposure = rows_of(study.data.exposure, rows)
+        self._units = pd.factorize(evidence.splits.units[rows])[0]
+        self._all = np.arange(len(rows))
+        self._parts = [self._all[self._units % PARTS == part] for part in range(PARTS)]
+
+    def unmoved(self) -> Estimates:
+        return self._calibration.of_scores(scores_in_target_units(self._scores, self._exposure))
+
+    def fitted_loss(self, pull: float) -> float:
+        moved = self._moved(self._terms(pull), self._all, self._all)
+        return self._metric.loss_of(self.targets, self._estimates(moved))
+
+    def cross_fitted(self, pull: float) -> Estimates:
+        terms, moved = self._terms(pull), np.empty(self._scores.shape)
+        for part in self._parts:
+            moved[part] = self._moved(terms, np.delete(self._all, part), part)
+        return self._estimates(moved)
+
+    def part_losses(self, estimates: Estimates) -> Floats:
+        parts = [(self.targets.part(part), estimates.part(part)) for part in self._parts]
+        return np.array([self._metric.loss_of(*part) for part in parts])
+
+    def known_groups(self, pull: float, cross_fitted: Estimates) -> KnownGroups:
+        """For the saved model, from all of each group's rows."""
+        errors, rows = self._errors, np.arange(len(self._saved))
+        factors, intercepts = self._task.link.fit(self._scores, self._terms(pull), self._rates)
+        scales, means = (of(rows, self._saved, pull) for of in (errors.scales, errors.means))
+        of_scales, of_means = np.split(factors, [scales.shape[1]])
+        slopes, offsets = 1 + scales @ of_scales, means @ of_means + intercepts
+        spreads = [errors.spreads(f.train, pull)[errors.ids[f.valid]] for f, _ in self._fits]
+        held_out = HeldOut(
+            self.targets.y,
+            cross_fitted.values,
+            tuned_on=False,
+            bundles=int(self._units.max()) + 1,
+            stretches=[],
+            clock=None,
+            table_rows=len(rows),
+            spreads=np.concatenate(spreads),
+        )
+        return KnownGroups(
+            errors.column,
+            *self._calibration.undo(slopes, offsets),
+            self._limits,
+            *errors.traits(),
+            errors.spreads(rows, pull),
+            self._task.to_deliver(self._calibration, held_out),
+        )
+
+    def _terms(self, pull: float) -> Floats:
+        """Rows by scores by terms: the score times the group's scales, then its mean errors."""
+        ids = self._errors.ids
+        scales, means = (
+            np.concatenate([of(f.train, each, pull)[ids[f.valid]] for f, each in self._fits])
+            for of in (self._errors.scales, self._errors.means)
+        )
+        return np.dstack([self._scores[:, :, None] * scales[:, None], means])
+
+    def _moved(self, terms: Floats, train: Ints, valid: Ints) -> Floats:
+        rates = self._rates.part(train)
+        factors, intercepts = self._task.link.fit(self._scores[train], terms[train], rates)
+        return self._scores[valid] + terms[valid] @ factors + intercepts
+
+    def _estimates(self, moved: Floats) -> Estimates:
+        scores = self._calibration.undo(np.ones(1), moved)[1].clip(*self._limits)
+        return self._calibration.of_scores(scores_in_target_units(scores, self._exposure))
