@@ -87,6 +87,11 @@ def test_a_parameters_column_tells_none_from_inactive():
     assert trials["param_model"].tolist() == [json.loads(p)["model"] for p in trials["params"]]
 
 
+def test_an_option_may_be_a_file_name_that_is_not_utf_8(tmp_path):
+    minimize(lambda p: 0, {"file": ["caf\udce9"]}, journal=tmp_path)
+    assert load(tmp_path).trials["param_file"].tolist() == ["caf\udce9"]
+
+
 @pytest.mark.parametrize(
     ("goals", "message"),
     [

@@ -1,5 +1,6 @@
 """What a search of the user's own function or estimator found."""
 
+import contextlib
 from collections.abc import Iterable
 from functools import cached_property
 from operator import attrgetter
@@ -69,7 +70,8 @@ class Result:
     @cached_property
     def trials(self) -> pd.DataFrame:
         outputs = {name: _column(self._outputs, key) for key, name in self.output_columns.items()}
-        return pd.DataFrame(self._own_columns(self.records) | outputs)
+        columns = self._own_columns(self.records) | outputs
+        return pd.DataFrame({name: _series(values) for name, values in columns.items()})
 
     @cached_property
     def pareto(self) -> pd.DataFrame:
@@ -160,7 +162,13 @@ class Result:
         return columns | {f"param_{name}": _column(params, name) for name in names}
 
 
-def _column(rows: list[dict[str, Any]], key: str) -> pd.Series:
-    """NaN where a row lacks the key. A value of None stays, which pandas would also make NaN."""
-    values = [row.get(key, np.nan) for row in rows]
-    return pd.Series(values, dtype=object if None in values else None)
+def _column(rows: list[dict[str, Any]], key: str) -> list[Any]:
+    return [row.get(key, np.nan) for row in rows]
+
+
+def _series(values: list[Any]) -> pd.Series:
+    """As objects where pandas would make NaN of None, or refuse a file name that is not UTF-8."""
+    if None not in values:
+        with contextlib.suppress(UnicodeEncodeError):
+            return pd.Series(values)
+    return pd.Series(values, dtype=object)
