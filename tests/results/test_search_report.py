@@ -1,12 +1,14 @@
 """The figures and the page of `minimize` and `SearchCV`."""
 
+import json
+
 import numpy as np
 import pytest
 from sklearn.datasets import load_iris
 from sklearn.tree import DecisionTreeClassifier
 
 from distopt import Choice, InputError, Integer, Real, SearchCV, SearchFailed, figures, minimize
-from distopt.results.report import write_search_report
+from distopt.storage import Folder
 from tests.helpers import command
 from tests.results.pages import Page, drawn_text
 
@@ -89,7 +91,7 @@ def test_the_front_is_drawn_and_listed(tmp_path):
     found = search(16, **goals)
     drawn = points(figures.pareto(found).axes[0], "Pareto front")
     assert sorted(drawn.tolist()) == sorted(found.pareto[["cost", "accuracy"]].to_numpy().tolist())
-    write_search_report(found, tmp_path / "front.html")
+    found.report(tmp_path / "front.html")
     page = Page((tmp_path / "front.html").read_bytes())
     assert [path.name for path in tmp_path.iterdir()] == ["front.html"]
     assert all(link.startswith(("#", "data:")) for link in page.values("href"))
@@ -101,6 +103,7 @@ def test_the_page_of_a_journal_shows_users_text_as_text(result, tmp_path):
     search(journal=tmp_path)
     page = page_of(tmp_path)
     assert f"trial {result.best_trial} " in page.text("outcome")
+    assert json.loads(page.text("exact")) == result.best_params
     assert page.text("causes").count("Traceback") == 1
     assert 'in train raise ValueError(f"{MARKUP}' in page.text("causes")
     assert f"depth 1 to 30, whole numbers {MARKUP}={MARKUP}" in page.text("space")
@@ -122,6 +125,12 @@ def test_a_page_can_be_drawn_before_the_first_trial_ends(tmp_path):
     search(1, look, journal=tmp_path)
     assert pages[0].text("count").startswith("0 of 1 trial.")
     assert "no best trial" in pages[0].text("outcome")
+
+
+def test_a_journal_that_has_only_been_claimed_says_so(tmp_path, capsys):
+    with Folder(tmp_path).claimed():
+        assert command("report", str(tmp_path)) == 1
+    assert "holds nothing yet" in capsys.readouterr().err
 
 
 def test_a_search_that_only_failed_shows_why(tmp_path):

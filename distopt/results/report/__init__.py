@@ -14,7 +14,7 @@ from distopt.results.report.pages import render
 from distopt.results.run import Run, load
 from distopt.results.search.loading import holds_search, load_search
 from distopt.results.search.result import Result
-from distopt.storage import Folder, Location
+from distopt.storage import CLAIM, Folder, Location
 from distopt.tables import read_own_csv
 
 __all__ = ["index_page", "report_files", "write_report", "write_search_report"]
@@ -53,6 +53,8 @@ def write_report(location: Location, trust: bool = False) -> str:
     """Draws the report of a run or a journal, or all those of a batch. Returns where it is."""
     folder = Folder(location)
     names = folder.names(recursive=False)
+    if names == [CLAIM] and folder.names() == names:
+        raise InputError(f"{folder} holds nothing yet; if its search is starting, try again soon")
     if not {layout.SUMMARY, layout.BATCH_MARK} & set(names) and holds_search(folder):
         return write_search_report(load_search(location), location)
     if layout.BATCH_MARK not in names:

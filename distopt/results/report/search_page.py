@@ -28,6 +28,7 @@ def search_page(result: Result, images: dict[str, Image], linked: bool) -> bytes
     several = len(result.objectives) > 1
     leading = result.front if several else result.ranked
     goals = list(result.objectives | result.constraints)
+    by_number = result.trials.set_index("trial")
     return render(
         "result.html",
         result=result,
@@ -37,7 +38,8 @@ def search_page(result: Result, images: dict[str, Image], linked: bool) -> bytes
         statuses=Counter(trial.status for trial in result.records),
         seconds=sum(trial.outcome.seconds for trial in result.records),
         leading=leading[: MOST_OF_FRONT if several else MOST_BEST],
-        goals=result.trials.set_index("trial")[goals].to_dict(),
+        goals=by_number[goals].to_dict(),
+        exact=by_number["params"].get(result.best_trial),
         failures=_failures(result),
         MOST_CAUSES=MOST_CAUSES,
         MOST_TRIALS=MOST_TRIALS,
