@@ -13,7 +13,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--model", metavar="NAME", help="a family from the leaderboard; default: the winner"
     )
     add_trust_option(parser)
-    rows = parser.add_argument_group("models that hold training rows, such as knn, gpr and svr")
+    rows = parser.add_argument_group(
+        "models that hold training rows, such as knn, gpr, svr and one that knows its groups"
+    )
     rows.add_argument("--include-rows", action="store_true", help="export the rows with the model")
     rows.add_argument(
         "--without-rows", action="store_true", help="export the best model that holds none"

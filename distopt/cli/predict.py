@@ -32,6 +32,7 @@ def run(arguments: argparse.Namespace) -> int:
     from distopt.results.run import load
     from distopt.storage import write_output
     from distopt.tables import ReadOptions, check_writable, table_bytes
+    from distopt.tables.wording import quoted
 
     out = arguments.out or ""
     check_writable(out)
@@ -60,6 +61,13 @@ def run(arguments: argparse.Namespace) -> int:
         print(
             f"Caution: {doubtful:,} of {len(table):,} rows have inputs that are out of range, "
             f"unseen or blank; the {CAUTION} column names them.",
+            file=sys.stderr,
+        )
+    if model.groups_ and (known := int(model.in_known_group(arguments.data, options).sum())):
+        print(
+            f"{known:,} of {len(table):,} rows have a {quoted(model.groups_.column.name)} that was "
+            "in training, and are predicted from its rows. If they are others under the same ids, "
+            "leave that column out.",
             file=sys.stderr,
         )
     return 0
