@@ -42,7 +42,7 @@ def test_only_the_ray_files_and_submit_import_ray():
         path for path in PACKAGE.rglob("*.py") if any(name[0] == "ray" for name in imports_of(path))
     }
     outside_submit = {path.name for path in users if path.parent.name != "remote"}
-    assert outside_submit == {"ray_cluster.py", "ray_pool.py"}
+    assert outside_submit == {"ray_cluster.py", "ray_pool.py", "actor.py"}
 
 
 def test_no_two_classes_share_a_name():

@@ -15,6 +15,7 @@ import distopt
 from benchmarks.crash_drill import family_of, start_tune, survivors, wait_for_trials
 from distopt import DistoptError, Real
 from distopt.engine.pools import growing_pool, placement
+from distopt.engine.pools.ray_session import RaySession
 from distopt.progress import Progress
 from tests.helpers import CONCRETE
 
@@ -73,6 +74,7 @@ import json, os, random, signal, sys
 import numpy as np, ray
 from sklearn.base import BaseEstimator, RegressorMixin
 import distopt
+from distopt.engine.pools.ray_cluster import local_cluster
 
 class Constant(RegressorMixin, BaseEstimator):
     def __init__(self, level=0): self.level = level
@@ -92,17 +94,23 @@ before = state()
 search = distopt.SearchCV(Constant(), {"level": range(6)}, scoring=scorer, n_jobs=-1, progress=True)
 search.fit(np.zeros((10, 1)), np.zeros(10))
 again = distopt.minimize(lambda params: params["k"], {"k": [1, 2]}, trial_timeout=60)
-print(json.dumps([search.best_params_, again.best_value, state() == before, ray.is_initialized()]))
+seen = [search.best_params_, again.best_value, state() == before, ray.is_initialized()]
+if not (fork := os.fork()):
+    sys.exit(3)
+seen.append(os.waitstatus_to_exitcode(os.waitpid(fork, 0)[1]))
+with local_cluster(5):
+    seen.append(ray.cluster_resources()["CPU"])
+print(json.dumps(seen))
 """
 
 
 @pytest.mark.skipif(not hasattr(psutil.Process, "cpu_affinity"), reason="needs CPU affinity")
-def test_a_script_can_start_it_twice_and_is_left_as_it_was(tmp_path):
+def test_a_script_can_use_it_twice_and_is_left_as_it_was(tmp_path):
     done = subprocess.run(
         [sys.executable, "-c", SCRIPT], capture_output=True, text=True, cwd=tmp_path, timeout=240
     )
     assert "Running on 1 Ray actor on this machine" in done.stderr, done.stderr
-    assert json.loads(done.stdout) == [{"level": 3}, 1, True, False]
+    assert json.loads(done.stdout) == [{"level": 3}, 1, True, False, 3, 5]
 
 
 @pytest.fixture
@@ -110,6 +118,7 @@ def broken_ray(monkeypatch):
     def fail(*arguments, **options):
         raise Exception("Traceback (most recent call last):\n  ...\nthe raylet died")
 
+    RaySession.end_if_unused()
     monkeypatch.setattr("ray.init", fail)
 
 

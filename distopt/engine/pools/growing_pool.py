@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 from distopt.engine.pools.local_pool import LocalPool
 from distopt.engine.pools.pool import Demand, Lost, Pool, Reply
 from distopt.engine.pools.ray_session import RaySession
+from distopt.engine.pools.resources import ONE_CPU, Resources
 from distopt.engine.pools.worker import Payload, Task
-from distopt.errors import DistoptError
+from distopt.errors import DistoptError, InputError
 
 RAY_SECONDS = 5.0
 """About what starting Ray, loading the actors and filling their caches costs."""
@@ -32,7 +33,10 @@ class GrowingPool(Pool):
         actors: int | None,
         address: str | None = None,
         local: LocalPool | None = None,
+        needs: Resources = ONE_CPU,
+        users_code: bool = False,
     ) -> None:
+        self._needs, self._users_code = needs, users_code
         self._say, self._actors, self._address, self._local = say, actors, address, local
         self._session: RaySession | None = None
         self._ray: Pool | None = None
@@ -87,13 +91,16 @@ class GrowingPool(Pool):
                 self._local.close()
 
     def _open_ray(self, session: RaySession) -> Pool:
-        from distopt.engine.pools.ray_cluster import check_is_joined
+        from distopt.engine.pools.ray_cluster import check_is_joined, room_for
         from distopt.engine.pools.ray_pool import RayPool
 
         if self._address and (session.callers or self._address != session.address):
             check_is_joined(self._address)
+        if self._needs != ONE_CPU and (room := room_for(self._needs, any_cpus=session.private)):
+            self._actors = min(room, self._actors or room)
         self._say(self._announcement(session))
-        return RayPool(self._actors, self._say)
+        resting = session.resting if session.private else None
+        return RayPool(self._actors, self._say, self._needs, self._users_code, resting)
 
     def _close_ray(self) -> None:
         ray, session, self._ray, self._session = self._ray, self._session, None, None
@@ -114,7 +121,7 @@ class GrowingPool(Pool):
                 self._say(f"Staying in this process. {error}")
                 self._actors = 0
                 self._close_ray()
-            elif self._address:
+            elif self._address or isinstance(error, InputError):
                 raise
             else:
                 advice = "With --jobs 1 (n_jobs=1) and no trial timeout, a run needs no Ray."

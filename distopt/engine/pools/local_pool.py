@@ -7,8 +7,7 @@ from collections.abc import Callable, Sequence
 from concurrent import futures
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
+from distopt.engine.pools import threads
 from distopt.engine.pools.pool import Demand, Pool, Reply
 from distopt.engine.pools.worker import Payload, Task, Worker, cache_for
 from distopt.engine.schedule.job import Call
@@ -18,17 +17,18 @@ class LocalPool(Pool):
     """One worker runs on the caller's thread; several have a thread each, and share a cache.
 
     Threads start at once and distopt's kernels release the GIL, but users' code may not be safe
-    on them.
+    on them. BLAS and OpenMP run on one thread, unless the work is `users_code`.
     """
 
-    def __init__(self, size: int = 1) -> None:
+    def __init__(self, size: int = 1, users_code: bool = False) -> None:
+        self._users_code = users_code
         cache = cache_for(size)
         self.workers = {-number: Worker(cache) for number in range(size)}
         self._threads = {w: futures.ThreadPoolExecutor(1) for w in self.workers if size > 1}
         self._calls: dict[futures.Future[Any], int] = {}
         self._one_at_a_time = threading.Lock()
         self._callers_settings = contextlib.ExitStack()
-        self._callers_settings.enter_context(threadpool_limits(1))
+        self._limit_threads()
         if self._threads:
             # Warning filters are global, so a fit on a thread cannot silence just its own.
             # scikit-learn also empties them for a moment; recording catches what slips through.
@@ -39,6 +39,10 @@ class LocalPool(Pool):
         return [worker for worker in self.workers if worker not in self._calls.values()]
 
     def load(self, worker: int, job: int, payload: Payload) -> None:
+        # Again, since the job may have loaded another library.
+        self._limit_threads()
+        if self._threads:
+            self._start(worker, threads.limit, 1)  # OpenMP has a setting for each thread.
         self._calls[self._start(worker, self.workers[worker].load, job, payload)] = worker
 
     def send(self, worker: int, job: int, tasks: Sequence[Task]) -> None:
@@ -57,6 +61,10 @@ class LocalPool(Pool):
             thread.shutdown(wait=False, cancel_futures=True)
         self.workers.clear()
         self._callers_settings.close()
+
+    def _limit_threads(self) -> None:
+        if not self._users_code:
+            self._callers_settings.enter_context(threads.limit(1))
 
     def _run(self, worker: Worker, job: int, tasks: Sequence[Task]) -> list[Any]:
         exclusive = any(isinstance(task, Call) and task.exclusive for task in tasks)

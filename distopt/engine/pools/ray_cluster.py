@@ -1,41 +1,52 @@
-"""Starts a private Ray on this machine, or joins a cluster, and cleans up afterwards."""
+"""Starts a private Ray or joins a cluster, and holds every use of Ray's private names."""
 
+import atexit
 import contextlib
+import ctypes
 import logging
 import os
+import pickle
+import pkgutil
+import re
 import secrets
 import socket
-from collections.abc import Iterator
+import sys
+import warnings
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 from unittest import mock
 from urllib.parse import urlsplit
 
 import ray
+from ray.experimental import internal_kv
+from ray.job_config import JobConfig
 
 import distopt
 from distopt import global_random
-from distopt.engine.pools import reaper
+from distopt.engine.pools import reaper, threads
+from distopt.engine.pools.resources import Resources
 from distopt.errors import DistoptError, InputError
 
-THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
-ONE_THREAD = dict.fromkeys(THREAD_SETTINGS, "1")
-
+_PACKAGE = Path(distopt.__file__).parent
 _QUIET = {"log_to_driver": False, "logging_level": logging.CRITICAL}
 
 
 @contextlib.contextmanager
-def local_cluster(cpus: int) -> Iterator[None]:
+def local_cluster(cpus: int, **declared: Any) -> Iterator[None]:
     """A Ray that listens on loopback alone, behind a token that is never written down.
 
     Its processes die with the thread that enters this context.
     """
-    settings = ONE_THREAD | {
+    settings = threads.environment(1) | {
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": secrets.token_hex(32),
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_USE_MULTIPROCESSING_CPU_COUNT": "1",
         "RAY_worker_niceness": "0",
+        # A later call may want more actors than `cpus`.
+        "RAY_worker_maximum_startup_concurrency": str(os.cpu_count() or cpus),
         "RAY_enable_metrics_collection": "0",
         "RAY_task_events_report_interval_ms": "0",
         # By default the driver looks for the new node only once a second.
@@ -44,8 +55,10 @@ def local_cluster(cpus: int) -> Iterator[None]:
     }
     with reaper.reaped_folder() as scratch, _shut_down_after():
         # SPT_NOENV keeps the mark readable in processes that change their title.
-        with _ray_settings(settings | {reaper.MARK: scratch, "SPT_NOENV": "1"}), _only_the_core():
-            ray.init("local", num_cpus=cpus, include_dashboard=False, _temp_dir=scratch, **_QUIET)
+        settings |= {reaper.MARK: scratch, "SPT_NOENV": "1"}
+        with _ray_settings(settings), _only_the_core(), _started_apart(scratch):
+            options = _local_options(scratch) | declared
+            ray.init("local", num_cpus=cpus, include_dashboard=False, **options, **_QUIET)
         yield
 
 
@@ -53,7 +66,7 @@ def local_cluster(cpus: int) -> Iterator[None]:
 def joined_cluster(address: str, send_package: bool = True) -> Iterator[None]:
     """A connection to a running cluster, whose nodes get this copy of the package."""
     _check_reachable(address)
-    package = {"py_modules": [str(Path(distopt.__file__).parent)], "excludes": ["__pycache__"]}
+    package = {"py_modules": [str(_PACKAGE)], "excludes": ["__pycache__"]}
     with _shut_down_after():
         try:
             with _ray_settings({}):
@@ -78,6 +91,24 @@ def check_is_joined(address: str) -> None:
         f"cannot use the address {address}: this process is already connected to the Ray at "
         f"{joined}. Leave the address out to run there, or call ray.shutdown() first."
     )
+
+
+def room_for(needs: Resources, any_cpus: bool = False) -> int | None:
+    """How many trials Ray's resources can ever hold at once; None on a cluster, which may grow."""
+    offers = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    if any_cpus:
+        offers = [offer | {"CPU": sys.maxsize} for offer in offers]
+    room = sum(needs.fit_into(offer) for offer in offers)
+    lacking = f"resources: each trial needs {needs}"
+    if started_here() and not room:
+        advice = "Ask for less, join a cluster with `address`, or declare more in `ray.init`."
+        lacks = needs.shortfall(offers[0])
+        raise InputError(f"{lacking}, but Ray on this machine has {lacks}. {advice}")
+    if inside_a_task_or_actor() and not room:
+        raise InputError(f"{lacking}, which no node of the cluster has")
+    if not room:
+        warnings.warn(f"{lacking}, which no node has. Waiting for one to join.", stacklevel=1)
+    return room if started_here() else None
 
 
 def _host_and_port(address: str) -> tuple[str, int]:
@@ -119,8 +150,119 @@ def _shut_down_after() -> Iterator[None]:
         _reread_settings()
 
 
-# The functions below hold every use of Ray's private names. If Ray renames one, they raise before
-# anything starts, and tests/engine/test_local_ray.py fails.
+# Below is every use of Ray's private names. If Ray renames one, tests/engine/test_local_ray.py or
+# test_warm_ray.py fails.
+
+_WAYS_INTO_RAY = (
+    "ray._private.services.canonicalize_bootstrap_address",
+    "ray.client_builder.ClientBuilder.connect",
+    "ray._private.authentication.authentication_utils.get_authentication_mode",
+)
+"""Early steps of `ray.init`, of its ray:// form, and of whatever else would use our token."""
+
+
+def hide(on_use: Callable[[], None]) -> contextlib.ExitStack:
+    """Makes Ray look as if it had not been started, and calls `on_use` before anyone else uses it.
+
+    Connecting for each call instead would cost up to 0.3 s. Closing the result ends the watch.
+    """
+
+    def watched(function: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*arguments: Any, **options: Any) -> Any:
+            on_use()
+            return function(*arguments, **options)
+
+        return call
+
+    watch = contextlib.ExitStack()
+    for name in _WAYS_INTO_RAY:
+        watch.enter_context(mock.patch(name, watched(pkgutil.resolve_name(name))))
+    ray._private.worker.global_worker.set_is_connected(False)
+    return watch
+
+
+def reveal() -> None:
+    ray._private.worker.global_worker.set_is_connected(True)
+
+
+def leave_to_parent() -> None:
+    """In a fork. Ray's exit handlers would crash it, or close its parent's connection."""
+    atexit.unregister(ray._private.worker.shutdown)
+    worker = ray._private.worker
+    clients = worker.global_worker, worker._global_node, ray._private.state.state
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(clients))  # So that they are never destroyed.
+    libc = ctypes.CDLL(None)
+    if hasattr(libc, "on_exit"):
+        # The last registered runs first: flush C's files, then leave with the same status.
+        libc.on_exit(libc._exit, None)
+        libc["__cxa_atexit"](libc.fflush, None, None)
+
+
+def started_here() -> bool:
+    """Whether this process started the Ray, which then has one node and cannot grow."""
+    node = ray._private.worker._global_node
+    return node is not None and node.is_head()
+
+
+def is_alive() -> bool:
+    """Of a Ray that was started here."""
+    node = ray._private.worker._global_node
+    return node is not None and node.remaining_processes_alive()
+
+
+def inside_a_task_or_actor() -> bool:
+    return ray._private.worker.global_worker.mode == ray.WORKER_MODE
+
+
+def own_node() -> str | None:
+    return None if _client_address() else ray.get_runtime_context().get_node_id()
+
+
+def session_folder() -> str:
+    return ray._private.worker.global_worker.node.get_session_dir_path()
+
+
+def free_resources() -> list[dict[str, float]]:
+    """Of each node."""
+    return list(ray._private.state.available_resources_per_node().values())
+
+
+class Mailbox:
+    """Messages from actors that are busy, through the store of the cluster's head."""
+
+    def __init__(self) -> None:
+        self._prefix = f"distopt/{secrets.token_hex(8)}/"
+
+    def post(self, name: str, message: Any) -> None:
+        internal_kv._internal_kv_put(self._prefix + name, pickle.dumps(message))
+
+    def collect(self) -> Iterator[Any]:
+        """In the order of their names."""
+        for key in sorted(internal_kv._internal_kv_list(self._prefix)):
+            message = internal_kv._internal_kv_get(key)
+            internal_kv._internal_kv_del(key)
+            yield pickle.loads(message)
+
+
+def _started_apart(folder: str) -> contextlib.AbstractContextManager[object]:
+    """Ray's processes outlive a call, and must then be in nobody's way."""
+    start_process = ray._private.services.start_ray_process
+
+    def start(command: list[str], *arguments: Any, **options: Any) -> Any:
+        # Other programs' `ray.init("auto")` looks for this flag, and would pick our Ray for theirs.
+        # The raylet reads these spellings alike, the second in the commands that it passes on.
+        command = [re.sub("^--gcs-address", "--gcs_address", part) for part in command]
+        command = [part.replace(" --gcs-address", ' "--gcs-address"') for part in command]
+        # No worker could start once the caller's working directory had been removed.
+        return start_process(command, *arguments, **options | {"cwd": folder})
+
+    return mock.patch("ray._private.services.start_ray_process", start)
+
+
+def _local_options(scratch: str) -> dict[str, Any]:
+    # The package may have been found through an addition to sys.path.
+    job = JobConfig(_py_driver_sys_path=[str(_PACKAGE.parent)])
+    return {"_temp_dir": scratch, "job_config": job}
 
 
 def _client_address() -> str | None:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
 import psutil
-from threadpoolctl import threadpool_limits
 
 from distopt.cache import DEFAULT_LIMIT, Cache, CacheScope
+from distopt.engine.pools.threads import one_thread
 from distopt.engine.schedule.job import Call, SearchSpec
 from distopt.engine.schedule.scoring import Outputs, Score, score
 from distopt.engine.search.island import Briefing, Island
@@ -56,7 +56,8 @@ class _LoadedJob:
                     self.islands[search, island] = Island(
                         self.payload.searches[search].plan, island
                     )
-                return self.islands[search, island].propose(briefing)
+                with one_thread():
+                    return self.islands[search, island].propose(briefing)
             case Score(search):
                 held = self.outputs[search] = self._outputs_of(search, task.contenders)
                 return score(self.payload.searches[search], task, self.cache, held)
@@ -73,10 +74,13 @@ class _LoadedJob:
         return {key: output for key, output in held.items() if key[0] in trials}
 
 
+def memory_share() -> int:
+    """With a worker on every CPU, these bytes for each come to half of the memory."""
+    return psutil.virtual_memory().total // (2 * (psutil.cpu_count() or 1))
+
+
 def cache_for(workers: int) -> Cache:
-    # With a worker on every CPU, the caches together take at most half of the memory.
-    share = psutil.virtual_memory().total // (2 * (psutil.cpu_count() or 1))
-    return Cache(workers * min(DEFAULT_LIMIT, share))
+    return Cache(workers * min(DEFAULT_LIMIT, memory_share()))
 
 
 class Worker:
@@ -86,8 +90,6 @@ class Worker:
 
     def load(self, job: int, payload: Payload) -> None:
         self._jobs[job] = _LoadedJob(payload, CacheScope(self._cache, (job,)))
-        # Set again here, because unpickling the payload may have loaded another BLAS.
-        threadpool_limits(1)
 
     def release(self, job: int) -> None:
         if loaded := self._jobs.pop(job, None):

@@ -6,12 +6,14 @@ out in the same place.
 
 import contextlib
 import faulthandler
+import os
 import time
 from collections.abc import Iterator
 
 from numba.core import event
 
-STANDARD_ERROR = 2
+NOWHERE = os.open(os.devnull, os.O_WRONLY)
+"""For the stack dump, which would reach the caller's terminal."""
 
 
 class _Watchdog(event.Listener):
@@ -23,7 +25,7 @@ class _Watchdog(event.Listener):
     def arm(self) -> None:
         self._since = time.monotonic()
         # Unlike a Python thread, this fires while a fit holds the GIL.
-        faulthandler.dump_traceback_later(max(self._left, 1e-3), exit=True, file=STANDARD_ERROR)
+        faulthandler.dump_traceback_later(max(self._left, 1e-3), exit=True, file=NOWHERE)
 
     def on_start(self, happening: event.Event) -> None:
         self._depth += 1

@@ -1,0 +1,1 @@
+"""What makes a Ray actor behave like the process that called."""
