@@ -7,7 +7,7 @@ import numpy as np
 
 from distopt.arrays import Floats
 from distopt.engine.schedule.job import Call, Job
-from distopt.evaluation.known_groups.learning import Evidence, predict_all_rows
+from distopt.evaluation.known_groups.learning import Evidence, predict_groups
 from distopt.evaluation.known_groups.splits import SplitsWithin
 from distopt.evaluation.study import Study
 from distopt.tuning.budget.final_bags import refit_params, refit_work
@@ -24,8 +24,8 @@ def gather_evidence(
     members = sorted(shares, key=lambda each: -refit_work(study, each))
     calls = {
         (number, each): Call(
-            predict_all_rows,
-            (number, fold.train, each.family, refit_params(study, 0, each, len(fold.train), 1)),
+            predict_groups,
+            (number, fold, each.family, refit_params(study, 0, each, len(fold.train), 1)),
         )
         for number, fold in enumerate(splits.folds)
         for each in members

@@ -32,7 +32,7 @@ PARTS = 10
 
 @dataclass(frozen=True)
 class Evidence:
-    """One model's predictions for every row of the table."""
+    """One model's predictions, with a place for every row of the table."""
 
     splits: SplitsWithin
     by_fold: list[Floats]
@@ -49,12 +49,18 @@ class Lesson:
     """For the held-out rows, with the groups or without, as the model is delivered."""
 
 
-def predict_all_rows(
-    study: Study, cache: CacheScope, fold: int, train: Ints, family: str, params: Params
+def predict_groups(
+    study: Study, cache: CacheScope, number: int, fold: Split, family: str, params: Params
 ) -> Floats:
-    split, encoding = Split(train, np.arange(len(study.data.y))), study.encoding(family, params)
-    prepared = study.prepared(split, encoding, cache.within("within groups", fold))
-    return prepared.predict(study.estimator(family, params).predict_fold)
+    """For all rows of the groups that the fold holds rows out of, and NaN for the others."""
+    ids, encoding = study.data.ids, study.encoding(family, params)
+    assert ids is not None
+    split = Split(fold.train, np.flatnonzero(np.isin(ids, ids[fold.valid])))
+    prepared = study.prepared(split, encoding, cache.within("within groups", number))
+    own = prepared.predict(study.estimator(family, params).predict_fold)
+    predicted = np.full((len(ids), *own.shape[1:]), np.nan)
+    predicted[split.valid] = own
+    return predicted
 
 
 def learn(study: Study, evidence: Evidence, unseen: Floats, calibration: Calibration) -> Lesson:
