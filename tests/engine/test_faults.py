@@ -1,6 +1,8 @@
 """Invariant 7 on real Ray: what kills or hangs a worker costs only its own trial."""
 
+import ctypes
 import os
+import resource
 import signal
 import socket
 import time
@@ -25,18 +27,22 @@ def by_k(result):
     return result.trials.set_index(result.trials["params"].str.extract(r"(\d+)")[0].astype(int))
 
 
-def test_a_candidate_that_kills_its_worker_three_times_alone_is_recorded_as_failed(tmp_path):
+def test_a_candidate_that_kills_its_worker_three_times_alone_is_recorded_as_failed(tmp_path, capfd):
     def fatal(params):
         if params["k"] == 3:
             with (tmp_path / "deaths").open("a") as deaths:
                 deaths.write("x")
-            os.kill(os.getpid(), signal.SIGKILL)
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+            ctypes.string_at(0)
         return params["k"]
 
     trials = by_k(distopt.minimize(fatal, {"k": Integer(1, 12)}, n_jobs=2, random_state=0))
 
     assert trials.query("status != 'ok'").index.tolist() == [3]
     assert "killed its worker 3 times" in trials["cause"][3]
+    assert "Segmentation fault" in trials["traceback"][3]
+    assert trials["traceback"][3].endswith(" in fatal\n")
+    assert capfd.readouterr().err == ""
     assert len(trials) == 12
     # One more death is allowed for a first run in company, which proves nothing.
     assert len((tmp_path / "deaths").read_text()) in (3, 4)
@@ -81,7 +87,7 @@ def test_what_cannot_be_pickled_is_named():
     import threading
 
     lock = threading.Lock()
-    with pytest.raises(DistoptError, match=r"(?s)cannot be sent to a Ray actor.*lock"):
+    with pytest.raises(DistoptError, match=r"Ray actor: cannot pickle '_thread.lock' object. Cre"):
         distopt.minimize(lambda params: lock.locked(), {"k": Integer(1, 5)}, n_jobs=2)
 
 

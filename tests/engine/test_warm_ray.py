@@ -16,10 +16,11 @@ import psutil
 import pytest
 import ray
 import sklearn
+from sklearn.dummy import DummyRegressor
 
 import distopt
 from benchmarks.crash_drill import survivors
-from distopt import InputError, Integer
+from distopt import DistoptError, InputError, Integer
 from distopt.engine.pools import ray_cluster, ray_session
 from distopt.engine.pools.actors import actor, modules
 from distopt.engine.pools.worker import Payload
@@ -121,6 +122,24 @@ def test_a_call_lends_its_folder_and_configuration_and_leaves_nothing(tmp_path, 
         lambda: "LEFT" in os.environ or sklearn.get_config()["transform_output"] != "default"
     )
     assert not left
+
+
+def test_a_module_may_read_the_scripts_arguments(own_module, monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["train.py", "7"])
+    assert on_an_actor(own_module("import sys\nN = int(sys.argv[1])\ndef n(): return N").n) == 7
+
+
+def test_an_error_that_cannot_be_unpickled_is_still_told():
+    class Diverged(Exception):
+        def __init__(self, epoch, loss):
+            super().__init__(f"{loss} in epoch {epoch}")
+
+    def scorer(estimator, X, y):
+        raise Diverged(3, "nan")
+
+    options = {"scoring": scorer, "error_score": "raise", "cv": 2, **ONE_ACTOR}
+    with pytest.raises(DistoptError, match=r"(?s)Diverged: nan in epoch 3.* in scorer"):
+        distopt.SearchCV(DummyRegressor(), {"quantile": [0.5]}, **options).fit([[0]] * 2, [0, 1])
 
 
 def test_a_captured_array_can_be_written_to():

@@ -12,6 +12,7 @@ class Lost(NamedTuple):
 
     cause: str
     timed_out: bool = False
+    traceback: str = ""
 
 
 class Reply(NamedTuple):

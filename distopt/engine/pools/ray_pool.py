@@ -99,7 +99,10 @@ class RayPool(Pool):
             if job not in self._payloads:
                 self._payloads[job] = ray.put(Writable(payload) if self._users_code else payload)
         except Exception as error:
-            self._replies.append(Reply(worker, Raised(error)))
+            # Ray's own message spells out the whole payload.
+            advice = "Create such an object inside your function, or use n_jobs=1."
+            reason = Exception(f"{error.__cause__ or error}. {advice}")
+            self._replies.append(Reply(worker, Raised(reason)))
             return
         self._load(worker, job)
 
@@ -245,18 +248,18 @@ class RayPool(Pool):
             self._lose(worker, error)
 
     def _lose(self, worker: int, error: Exception) -> None:
-        started = self._actors[worker].started
-        self._failed_starts += not started
+        actor = self._actors[worker]
+        self._failed_starts += not actor.started
         if self._failed_starts >= FAILED_STARTS_ALLOWED + len(self._actors):
             raise DistoptError(f"Ray cannot start distopt's workers: {last_line(error)}") from error
         out_of_memory = isinstance(error, ray.exceptions.OutOfMemoryError)
-        if time.monotonic() >= self._actors[worker].overdue_at and not out_of_memory:
+        if time.monotonic() >= actor.overdue_at and not out_of_memory:
             self._remove(worker, TIMED_OUT)
             return
         cause = "out of memory" if out_of_memory else "the process or its node died"
-        if started:
+        if actor.started:
             self._say(f"Lost a worker ({cause}); its work will be done again")
-        self._remove(worker, Lost(cause))
+        self._remove(worker, Lost(cause, traceback=actor.output.crash() if actor.output else ""))
 
     def _give_back(self, wanted: int) -> None:
         now = time.monotonic()

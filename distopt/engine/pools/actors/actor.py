@@ -7,6 +7,7 @@ import os
 import pickle
 import threading
 import time
+import traceback
 import uuid
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -22,6 +23,7 @@ from distopt.engine.pools.actors.output import OutputReader, OutputWriter
 from distopt.engine.pools.worker import Payload, Raised, Task, Worker, memory_share
 from distopt.engine.schedule.job import Call
 from distopt.engine.schedule.scoring import Score
+from distopt.errors import DistoptError
 
 OUTPUT_SECONDS = 0.1
 """How often output is passed on while a trial runs."""
@@ -37,11 +39,10 @@ class Engagement(NamedTuple):
     mailbox: ray_cluster.Mailbox
 
 
-class Actor(Worker):
+class Actor:
     def __init__(self, n_threads: int) -> None:
-        super().__init__()
         os.environ.update(threads.environment(n_threads), DISTOPT_WORKER="1")
-        self._n_threads = n_threads
+        self._n_threads, self._worker = n_threads, Worker()
         self._modules = ImportedModules()
         self._engaged = contextlib.ExitStack()
         self._served = False
@@ -65,7 +66,7 @@ class Actor(Worker):
 
     def load_sent(self, job: int, sent: Sequence[ray.ObjectRef]) -> None:
         with self._output_passed_on():
-            self.load(job, ray.get(sent[0]))
+            self._worker.load(job, ray.get(sent[0]))
             # What the payload imported may have loaded another BLAS, or set filters of its own.
             threads.limit(self._n_threads)
             self._caller.lend_settings(self._engaged, self._output.handler)
@@ -74,13 +75,15 @@ class Actor(Worker):
         # Ray passes bytes as they are, but spends long on each small array inside an object.
         job, tasks = pickle.loads(message)
         with self._output_passed_on(), _time_limit(tasks[0]):
-            results = self.run(job, tasks)
+            results = list(map(_sendable, self._worker.run(job, tasks)))
         return pickled(results, [*tasks, *results])
+
+    def release(self, job: int) -> None:
+        self._worker.release(job)
 
     def rest(self) -> None:
         """Drops all that the caller gave it, or ends where it cannot."""
-        for job in list(self._jobs):
-            self.release(job)
+        self._worker = Worker()
         self._engaged.close()
         if not self._modules.forget_users_own() or _holds_a_gpu():
             os._exit(0)
@@ -153,6 +156,16 @@ def _time_limit(task: Task) -> contextlib.AbstractContextManager[None]:
     from distopt.engine.pools.actors.watchdog import exit_after
 
     return exit_after(task.timeout)
+
+
+def _sendable(result: Any) -> Any:
+    """An error need not survive pickling, as when its class takes arguments of its own."""
+    if isinstance(result, Raised):
+        try:
+            pickle.loads(cloudpickle.dumps(result))
+        except Exception:
+            return Raised(DistoptError("".join(traceback.format_exception_only(result.error))))
+    return result
 
 
 def _set_environment(environment: dict[str, str]) -> None:

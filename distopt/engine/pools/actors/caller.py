@@ -25,6 +25,7 @@ class _LoggerSettings(NamedTuple):
 @dataclass(frozen=True)
 class Caller:
     python: str
+    arguments: list[str]
     path: Sequence[str]
     folder: str | None
     filters: Sequence[tuple[Any, ...]]
@@ -44,11 +45,12 @@ class Caller:
             for category in (kinds if isinstance(kinds, tuple) else [kinds])
         ]
         disabled = logging.root.manager.disable
-        return cls(sys.prefix, path, folder, filters, _loggers(), disabled, _sklearn_changes())
+        settings = filters, _loggers(), disabled, _sklearn_changes()
+        return cls(sys.prefix, sys.argv, path, folder, *settings)
 
     def lend_place(self, stack: contextlib.ExitStack, has_own_files: bool) -> None:
-        """Its `sys.path` and working directory, unless Ray has brought the job's files along."""
-        own = sys.path
+        """Its arguments, `sys.path` and folder. Files that Ray has brought along come first."""
+        sys.argv, own = self.arguments, sys.path
         stack.callback(setattr, sys, "path", own)
         if has_own_files or sys.prefix != self.python:
             # The libraries of another Python are no good here.

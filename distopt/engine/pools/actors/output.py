@@ -9,19 +9,24 @@ import codecs
 import contextlib
 import copy
 import ctypes
+import faulthandler
+import itertools
 import logging
 import os
 import pickle
+import signal
 import sys
 import warnings
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
+import distopt
 from distopt.engine.pools.actors.categories import CategoryName, lineage, nearest_known
 
 LINE_BUFFERED = 1
 """C's _IOLBF."""
+CRASHES = ("SIGSEGV", "SIGBUS", "SIGABRT", "SIGFPE", "SIGILL")
 
 
 class Output(NamedTuple):
@@ -45,14 +50,15 @@ class _Logged(NamedTuple):
 
 
 def files_at(stem: str) -> list[Path]:
-    return [Path(f"{stem}.{name}") for name in Output._fields]
+    return [Path(f"{stem}.{name}") for name in (*Output._fields, "crash")]
 
 
 class OutputWriter:
     """Sends all that this process says to the files at `stem`, from now on."""
 
     def __init__(self, stem: str) -> None:
-        stdout, stderr, events = files_at(stem)
+        stdout, stderr, events, crash = files_at(stem)
+        _write_crashes_to(crash)
         sys.stdout, sys.stderr = _redirected(1, stdout), _redirected(2, stderr)
         self._events = events.open("ab", buffering=0)
         self._libc = ctypes.CDLL("ucrtbase" if os.name == "nt" else None)
@@ -111,11 +117,20 @@ def _redirected(descriptor: int, path: Path) -> TextIO:
     return open(descriptor, "w", 1, "utf-8", "backslashreplace", closefd=False)
 
 
+def _write_crashes_to(path: Path) -> None:
+    """Ray's own handlers would print a page for each attempt at a trial."""
+    faulthandler.disable()
+    for name in CRASHES:
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), signal.SIG_DFL)
+    faulthandler.enable(path.open("ab"), all_threads=False)
+
+
 class OutputReader:
     """Follows the files at `stem`, which last only as long as they are open."""
 
     def __init__(self, stem: str) -> None:
-        self._files = [path.open("rb", buffering=0) for path in files_at(stem)]
+        *self._files, self._crash = [path.open("rb", buffering=0) for path in files_at(stem)]
         decoder = codecs.getincrementaldecoder("utf-8")
         self._decoders = [decoder("backslashreplace") for _ in self._files]
         self._begun_event = ""
@@ -131,8 +146,14 @@ class OutputReader:
         events, _, self._begun_event = (self._begun_event + events).rpartition("\n")
         return Output(stdout, stderr, events)
 
+    def crash(self) -> str:
+        """If native code ended the actor: how, and the stack as far as it is the user's."""
+        ends = (f'  File "{Path(distopt.__file__).parent}{os.sep}', "Extension modules")
+        lines = self._crash.read().decode(errors="replace").splitlines(keepends=True)
+        return "".join(itertools.takewhile(lambda line: not line.startswith(ends), lines))
+
     def close(self) -> None:
-        for file in self._files:
+        for file in (*self._files, self._crash):
             file.close()
 
 
