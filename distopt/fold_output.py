@@ -10,6 +10,10 @@ OTHER_LOSSES = "other losses"
 """In the scores: a list, if there are several objectives."""
 EXCESS = "excess"
 """In the scores: how far beyond its constraints the trial is. Above zero it is infeasible."""
+BROKEN = "broken constraints"
+"""In the scores of an infeasible trial: its cause."""
+OUTPUTS = "outputs"
+"""In the scores: the dict that a user's function gave."""
 
 
 class FoldOutput(NamedTuple):

@@ -4,6 +4,7 @@ import contextlib
 import copy
 import dataclasses
 import json
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -46,6 +47,11 @@ def as_data(value: Any) -> Any:
         return json.loads(json.dumps(value, default=_written_out))
     except TypeError:  # A dict in it has other keys than numbers and text.
         return repr(value)
+
+
+def without_addresses(text: str) -> str:
+    """Drops the memory addresses from reprs, which differ from one process to the next."""
+    return re.sub(r" at 0x[0-9a-fA-F]+", "", text)
 
 
 def non_defaults(settings: Any) -> dict[str, Any]:

@@ -4,9 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from threadpoolctl import ThreadpoolController
-
 from distopt.api.starts import Starts, starting_points
+from distopt.engine.pools.threads import one_thread
 from distopt.engine.search.about import SEARCH, About
 from distopt.engine.search.coordinator import Coordinator, Proposal
 from distopt.engine.search.goals import Bounds, Direction, Goals, stored
@@ -58,15 +57,8 @@ class Search:
         plan = options.plan(SEARCH, searched, points, n_objectives=len(self._goals.objectives))
         self._coordinator = Coordinator(plan)
         self._islands = [Island(plan, index) for index in range(plan.optimizer.islands)]
-        self._threads = ThreadpoolController()
         self._untold: dict[tuple[int, tuple[float, ...]], Candidate] = {}
         """By number and codes."""
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_threads": None}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _threads=ThreadpoolController())
 
     @property
     def best(self) -> Trial | None:
@@ -120,7 +112,7 @@ class Search:
         while due := self._coordinator.take_due():
             for generation, island in due:
                 briefing = self._coordinator.brief(generation, island, heard=max(0, generation - 1))
-                with self._threads.limit(limits=1):
+                with one_thread():
                     moves = self._islands[island].propose(briefing)
                 yield from self._coordinator.receive(generation, island, moves)
 

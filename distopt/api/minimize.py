@@ -66,8 +66,8 @@ def minimize(
     time_budget: Seconds after which the search stops.
     patience: Stop after this many trials without improvement.
     trial_timeout: Seconds after which a trial fails. Trials then run on Ray actors.
-    callbacks: Functions called with each finished trial (`number`, `params`, `loss`, `status`).
-        Returning True stops the search.
+    callbacks: Functions called with each finished trial (`number`, `params`, `loss`, `status`,
+        `outputs`). Returning True stops the search.
     progress: Show a bar.
     journal: A folder from which the same call resumes; a larger `n_trials` extends the search.
         It is refused if the function, or anything that it refers to, has changed.

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from distopt.api.failures import SameErrorCheck
+from distopt.api.failures import FailureNotice, SameErrorCheck
 from distopt.api.search_journal import leave_trials, opened_journal
 from distopt.api.starts import Starts, starting_points
 from distopt.api.subject import Subject
@@ -59,7 +59,7 @@ class OneSearch(SearchOptions):
             default_trials=ENDLESS if self.time_budget else DEFAULT_TRIALS,
             n_objectives=len(subject.goals.objectives),
         )
-        # Here it costs no round trip to take each trial's result as soon as there is one.
+        # In this process it costs no round trip to take each trial's result as it ends.
         one_by_one = (
             subject.objective.n_folds == 1 and self.n_jobs in (None, 1) and not self.address
         )
@@ -81,7 +81,7 @@ class OneSearch(SearchOptions):
 
         def job() -> Job[None]:
             journal = Journal()
-            callbacks: list[Callback] = [*self.callbacks, same_error]
+            callbacks: list[Callback] = [*self.callbacks, FailureNotice(), same_error]
             if self.journal:
                 opened = opened_journal(self.journal, subject, search, about, self.retry_failed)
                 journal, first_callback = stack.enter_context(opened)

@@ -14,7 +14,7 @@ from distopt.cache import CacheScope
 from distopt.engine.schedule.job import SearchSpec
 from distopt.engine.schedule.scoring import Fit
 from distopt.engine.search.about import About
-from distopt.engine.search.identity import DifferentRun, Identity, stable
+from distopt.engine.search.identity import DifferentRun, Identity
 from distopt.engine.search.journal import Journal, fruitless_segments
 from distopt.engine.search.records import named_trial_line
 from distopt.engine.search.trial import Outcome
@@ -25,6 +25,7 @@ from distopt.storage import Folder, Location
 from distopt.tuning.fingerprint.objective import ObjectiveIdentity
 from distopt.tuning.fingerprint.values import KEY
 from distopt.tuning.search_options import Callback
+from distopt.values import without_addresses
 
 
 @contextlib.contextmanager
@@ -38,7 +39,8 @@ def opened_journal(
         roots = {**subject.depends_on, "choices": plan.space.options}
         objective = ObjectiveIdentity(roots, folder, replaced)
         options = {"seed": plan.seed, **subject.settings}
-        format_1 = {"drop_early": False, "optimizer": stable(repr(plan.optimizer))} | options
+        optimizer = without_addresses(repr(plan.optimizer))
+        format_1 = {"drop_early": False, "optimizer": optimizer} | options
         identity = Identity(objective.values | options, [plan], format_1, about)
         journal = Journal(folder, identity, retry_failed, replaced)
         if journal.notice:

@@ -1,7 +1,6 @@
 """A space as plain data, from which figures are drawn without the user's code."""
 
 import math
-import re
 from collections import defaultdict
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 
 from distopt.spaces import tree
 from distopt.spaces.dimensions import Choice, Dimension, Distribution, Integer, Real
-from distopt.values import as_data, non_defaults
+from distopt.values import as_data, non_defaults, without_addresses
 
 
 def describe(top: tree.Level) -> list[dict[str, Any]]:
@@ -38,7 +37,7 @@ def describe(top: tree.Level) -> list[dict[str, Any]]:
 
 def text_of(value: Any) -> str:
     """The same for an option and for what a table of trials keeps of it, in any process."""
-    return re.sub(r" at 0x[0-9a-fA-F]+", "", str(as_data(value)))
+    return without_addresses(str(as_data(value)))
 
 
 def _one(dimension: Dimension) -> dict[str, Any]:

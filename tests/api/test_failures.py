@@ -6,6 +6,7 @@ import pytest
 from sklearn.dummy import DummyRegressor
 
 from distopt import Real, SearchCV, SearchFailed, load, minimize
+from distopt.api import failures
 from distopt.api.failures import SAME_ERRORS, SameErrorCheck
 from distopt.engine.search.trial import Outcome, Trial
 
@@ -51,10 +52,31 @@ def test_failing_starts_do_not_count_against_the_space():
     assert len(result.trials) == 40
 
 
-@pytest.mark.parametrize("function", [lambda p: math.nan, lambda p: {}[p["x"]]])
-def test_failures_that_depend_on_the_parameters_use_the_whole_budget(function):
+@pytest.mark.parametrize(
+    ("function", "cause"),
+    [(lambda p: {}[p["x"]], "KeyError"), (lambda p: (p["x"], 1), "as a dict, not by position")],
+)
+def test_an_error_is_the_same_whatever_values_its_message_holds(function, cause):
+    with pytest.raises(SearchFailed, match=f"all {SAME_ERRORS} trials failed.*{cause}"):
+        minimize(function, SQUARE)
+
+
+@pytest.mark.filterwarnings("ignore:.* trials failed")
+@pytest.mark.parametrize(("slow_seconds", "notices"), [(0, 1), (600, 0)])
+def test_a_slow_search_shows_its_first_failure_at_once(slow_seconds, notices, monkeypatch, caplog):
+    monkeypatch.setattr(failures, "SLOW_SECONDS", slow_seconds)
+    logged, starts = [], [{"x": 0, "y": 0}, {"x": 0, "y": 0.5}, {"x": 1, "y": 1}]
+    count = {"callbacks": lambda trial: logged.append(caplog.text.count("in misspelt"))}
+    minimize(half_valid, SQUARE, starts=starts, n_trials=3, **count)
+    assert logged == [0, notices, notices]
+
+
+@pytest.mark.parametrize(
+    "function", [lambda p: math.nan, lambda p: 1 / 0 if p["x"] < 0.5 else misspelt(p)]
+)
+def test_nan_and_errors_of_several_types_use_the_whole_budget(function):
     with pytest.raises(SearchFailed, match="all 20 trials failed"):
-        minimize(function, SQUARE, n_trials=20)
+        minimize(function, SQUARE, n_trials=20, random_state=0)
 
 
 @pytest.mark.parametrize(("works", "gives_up"), [(SAME_ERRORS - 1, False), (SAME_ERRORS, True)])

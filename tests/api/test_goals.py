@@ -49,6 +49,35 @@ def test_the_front_is_that_of_the_feasible_trials():
     assert set(result.trials["status"]) == {"ok", "infeasible"}
 
 
+def test_an_infeasible_trial_says_which_constraints_it_broke(tmp_path):
+    limits = {"size": (None, 5), "cost": (1, 9), "gain": (0, None)}
+    goals, starts = GOALS | {"constraints": limits}, [{"a": 4, "b": 3}, {"a": 1, "b": 1}]
+    result = minimize(assess, GRID, **goals, starts=starts, n_trials=2, journal=tmp_path)
+    search = Search(GRID, **goals, starts=starts, n_trials=2)
+    for candidate in search.ask():
+        search.tell(candidate, assess(candidate.params))
+
+    causes = ["size was 7, outside (None, 5.0); cost was 10, outside (1.0, 9.0)", ""]
+    for each in (result, load(tmp_path), search.result):
+        assert each.trials["cause"].tolist() == causes
+
+
+def test_callbacks_and_the_table_have_the_outputs_also_of_a_trial_that_gave_nan():
+    def train(params):
+        return {"value": params["a"] or math.nan, "epochs": [params["a"] + 10]}
+
+    seen = {}
+
+    def note(trial):
+        seen[trial.status] = trial.outputs["epochs"].pop()
+
+    with pytest.warns(UserWarning, match="1 of 2 trials failed"):
+        result = minimize(train, {"a": [0, 1]}, callbacks=note)
+
+    assert seen == {"failed": 10, "ok": 11}
+    assert result.trials.set_index("status")["epochs"].to_dict() == {"failed": [10], "ok": [11]}
+
+
 def test_without_a_feasible_trial_there_are_trials_and_no_best():
     goals = GOALS | {"constraints": {"size": (9, None)}}
     with pytest.warns(UserWarning, match="none of the 20 trials met the constraints"):

@@ -99,8 +99,7 @@ class Fit:
         output = self._given_up or (
             result if isinstance(result, FoldOutput) else FoldOutput(result)
         )
-        loss = output.scores["loss"]
-        return output if math.isfinite(loss) else Outcome.failure(f"the loss was {loss}")
+        return output if math.isfinite(output.scores["loss"]) else Outcome.of([output.scores])
 
     def _finish(self, started: Steps | Reporting | Scores | FoldOutput) -> Scores | FoldOutput:
         if callable(started):

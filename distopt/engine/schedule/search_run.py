@@ -124,7 +124,7 @@ class SearchRun:
                 self._finish(unfinished, Outcome.timeout(task.timeout))
             elif unfinished.crashes >= CRASHES_ALLOWED:
                 cause = f"it killed its worker {CRASHES_ALLOWED} times: {loss.cause}"
-                self._finish(unfinished, Outcome.failure(cause))
+                self._finish(unfinished, Outcome.failure(cause, traceback=loss.traceback))
             else:
                 again = replace(task, candidates=_codes_of([unfinished]))
                 self.queue.insert(0, Work(again, self._index))
@@ -227,11 +227,8 @@ class SearchRun:
     def _outcome(self, unfinished: _Unfinished) -> Outcome | None:
         """Reads the folds in order, so that it does not matter in which order they arrived."""
         folds: list[Scores] = []
-        seconds, steps, n_folds = (
-            unfinished.seconds,
-            unfinished.steps,
-            self.search.objective.n_folds,
-        )
+        seconds, steps = unfinished.seconds, unfinished.steps
+        n_folds = self.search.objective.n_folds
         while (scores := unfinished.folds.get(len(folds))) is not None:
             if isinstance(scores, Outcome):
                 return replace(scores, seconds=seconds)
@@ -239,9 +236,8 @@ class SearchRun:
             if (projected := unfinished.thresholds.projected_loss(folds)) is not None:
                 cause = f"clearly losing after {len(folds)} folds"
                 if step := scores.get(pruning.STOPPED_AT):
-                    cause = f"clearly losing after {step} steps" + f" of fold {len(folds)}" * (
-                        n_folds > 1
-                    )
+                    where = f" of fold {len(folds)}" if n_folds > 1 else ""
+                    cause = f"clearly losing after {step} steps{where}"
                 return Outcome("dropped", projected, folds, cause, seconds, steps=steps)
         return Outcome.of(folds, seconds, steps) if len(folds) == n_folds else None
 

@@ -9,14 +9,13 @@ from typing import Any, Literal, Self, TypeAlias
 
 from distopt.engine.search.trial import Outcome
 from distopt.errors import InputError
-from distopt.fold_output import EXCESS, OTHER_LOSSES, Scores
+from distopt.fold_output import BROKEN, EXCESS, OTHER_LOSSES, OUTPUTS, Scores
 
 Direction: TypeAlias = Literal["min", "max"]
 Bounds: TypeAlias = tuple[float | None, float | None]
 
 VALUE = "value"
 """The name of a result that is a plain number."""
-OUTPUTS = "outputs"
 SIGNS = {"min": 1.0, "max": -1.0}
 
 
@@ -61,6 +60,8 @@ class Goals:
     def step_scores(self, result: Any) -> Scores:
         """Of an unfinished trial, which needs to give only the first objective."""
         first, direction = self.first
+        if isinstance(result, tuple | list):
+            raise InputError(f"give several results as a dict, not by position: got {result!r}")
         if not isinstance(result, Mapping):
             return {"loss": SIGNS[direction] * _number("the result", result)}
         return {"loss": SIGNS[direction] * _entry(result, first), OUTPUTS: result}
@@ -83,7 +84,7 @@ class Goals:
             excesses.append(_excess(name, value := _entry(outputs, name), bounds))
             if excesses[-1] > 0:
                 broken.append(f"{name} was {value:g}, outside {bounds}")
-        return {EXCESS: max(excesses)} | ({"cause": "; ".join(broken)} if broken else {})
+        return {EXCESS: max(excesses)} | ({BROKEN: "; ".join(broken)} if broken else {})
 
     def outputs(self, outcome: Outcome) -> dict[str, Any]:
         """What the function gave; of a dropped trial, at its last step."""
@@ -139,8 +140,9 @@ def _excess(name: str, value: float, bounds: Bounds) -> float:
 
 def _entry(outputs: Mapping[str, Any], name: str) -> float:
     if name not in outputs:
-        advice = '. Say which to optimise, as in objectives={"loss": "min"}' * (name == VALUE)
-        raise InputError(f"the result has no {name!r}, only {list(outputs)}{advice}")
+        missing = f"the result has no {name!r}, only {list(outputs)}"
+        advice = 'Say which to optimise, as in objectives={"loss": "min"}'
+        raise InputError(f"{missing}. {advice}" if name == VALUE else missing)
     return _number(repr(name), outputs[name])
 
 

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
@@ -12,7 +11,7 @@ from distopt.engine.search.about import About
 from distopt.engine.search.plan import ENDLESS, Plan
 from distopt.errors import InputError
 from distopt.optimizers import name_of
-from distopt.values import plain
+from distopt.values import plain, without_addresses
 
 VERSION = 2
 """Raise it when the same settings come to mean other losses, as when a default changes."""
@@ -99,13 +98,8 @@ def version_of(header: Header) -> Any:
     return header.get("version", 1)
 
 
-def stable(text: str) -> str:
-    """Drops the memory addresses from reprs, which differ from one process to the next."""
-    return re.sub(r" at 0x[0-9a-fA-F]+", "", text)
-
-
 def _digest(text: str) -> str:
-    return hashlib.sha256(stable(text).encode()).hexdigest()
+    return hashlib.sha256(without_addresses(text).encode()).hexdigest()
 
 
 def _as_stored(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -3,10 +3,11 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
-from distopt.fold_output import EXCESS, OTHER_LOSSES, Scores
+from distopt.fold_output import BROKEN, EXCESS, OTHER_LOSSES, OUTPUTS, Scores
 from distopt.spaces.space import Params
+from distopt.values import own_copy
 
 Origin: TypeAlias = Literal["start", "sampled", "move", "replayed"]
 """A given starting point, a random draw, the optimizer's own move, or one of any of these that a
@@ -55,9 +56,12 @@ class Outcome:
         loss = sum(scores["loss"] for scores in folds) / len(folds)
         for each in (loss, *(other for scores in folds for other in scores.get(OTHER_LOSSES, ()))):
             if not math.isfinite(each):
-                return cls.failure(f"the loss was {each}", seconds)
+                # The other outputs may say what went wrong.
+                kept = [scores for scores in folds if OUTPUTS in scores]
+                return cls("failed", math.nan, kept or (), f"the loss was {each}", seconds)
         infeasible = any(scores.get(EXCESS, 0) > 0 for scores in folds)
-        return cls("infeasible" if infeasible else "ok", loss, folds, seconds=seconds, steps=steps)
+        cause = next((scores[BROKEN] for scores in folds if BROKEN in scores), "")
+        return cls("infeasible" if infeasible else "ok", loss, folds, cause, seconds, steps=steps)
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,3 +87,8 @@ class Trial(Candidate):
     @property
     def status(self) -> str:
         return self.outcome.status
+
+    @property
+    def outputs(self) -> dict[str, Any]:
+        """The dict that the function gave, if it gave one."""
+        return own_copy(self.outcome.folds[0].get(OUTPUTS, {})) if self.outcome.folds else {}
