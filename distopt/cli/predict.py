@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import re
 import sys
 from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
@@ -11,7 +12,7 @@ from distopt.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("run", metavar="RUN", help="a run folder")
+    parser.add_argument("run", metavar="RUN", help="a run folder, of one target or several")
     parser.add_argument("data", metavar="DATA", help="a table with the run's feature columns")
     parser.add_argument(
         "--out", metavar="FILE", help="a .csv, .tsv, .xlsx or .parquet; default: standard output"
@@ -24,58 +25,85 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--keep", **names("COLS"), help="copy these columns into the output")
     add_trust_option(parser)
+    explaining = parser.add_argument_group("explaining")
+    explaining.add_argument(
+        "--explain", action="store_true", help="add each input's contribution to each prediction"
+    )
+    explaining.add_argument(
+        "--class",
+        dest="label",
+        metavar="LABEL",
+        help="whose probability to explain; default: the positive of two, or else the predicted",
+    )
+    explaining.add_argument(
+        "--background",
+        type=int,
+        metavar="N",
+        help="training rows to compare with: more are slower and more precise; default: 8 to 100",
+    )
     add_reading_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from distopt.evaluation.table_model import CAUTION
-    from distopt.results.run import load
+    from distopt.evaluation.table_model import CAUTION, predict_targets
+    from distopt.results.targets import failures, runs_by_target
     from distopt.storage import write_output
     from distopt.tables import ReadOptions, check_writable, table_bytes
     from distopt.tables.wording import quoted
 
-    out = arguments.out or ""
+    out, data = arguments.out or "", arguments.data
     check_writable(out)
-    loaded = load(arguments.run, trust=arguments.trust)
-    model = loaded.models[arguments.model] if arguments.model else loaded.model
-    own = ("run", "data", "out", "model", "interval", "keep", "trust")
+    runs = runs_by_target(arguments.run, arguments.trust)
+    models = {
+        target: run.models[arguments.model] if arguments.model else run.model
+        for target, run in runs.items()
+    }
+    explaining = {name: getattr(arguments, name) for name in ("explain", "label", "background")}
+    own = ("run", "data", "out", "model", "interval", "keep", "trust", *explaining)
     options = ReadOptions(**chosen(arguments, *own))
-    table = model.predict_table(arguments.data, arguments.interval, arguments.keep or (), options)
+    table = predict_targets(
+        models, data, arguments.interval, arguments.keep or (), options, progress=True, **explaining
+    )
     content = table_bytes(table, out)
     if out:
-        inputs = [arguments.data, *(f"{arguments.run}/{name}" for name in loaded.files)]
+        stored = (f"{run.location}/{name}" for run in runs.values() for name in run.files)
+        schema = next(iter(models.values())).schema
 
         def is_earlier_output(earlier: bytes) -> bool:
             kept = _kept_columns(out, earlier)
             # A column that the data lacks was added by the user, so the file is theirs.
             return kept is not None and (
-                {*kept} <= {*table}
-                or {*kept} <= {*model.schema.read(arguments.data, options).names}
+                {*kept} <= {*table} or {*kept} <= {*schema.read(data, options).names}
             )
 
-        write_output(out, content, inputs=inputs, is_earlier_output=is_earlier_output)
+        write_output(out, content, inputs=[data, *stored], is_earlier_output=is_earlier_output)
     else:
         sys.stdout.buffer.write(content)
         sys.stdout.flush()
+    for name, cause in failures(arguments.run).items():
+        print(f"{name} is not predicted, since its run failed: {cause}", file=sys.stderr)
     if doubtful := int((table[CAUTION] != "").sum()):
         print(
             f"Caution: {doubtful:,} of {len(table):,} rows have inputs that are out of range, "
             f"unseen or blank; the {CAUTION} column names them.",
             file=sys.stderr,
         )
-    if model.groups_ and (known := int(model.in_known_group(arguments.data, options).sum())):
-        print(
-            f"{known:,} of {len(table):,} rows have a {quoted(model.groups_.column.name)} that was "
-            "in training, and are predicted from its rows. If they are others under the same ids, "
-            "leave that column out.",
-            file=sys.stderr,
-        )
+    for target, model in models.items():
+        if model.groups_ and (known := int(model.in_known_group(data, options).sum())):
+            print(
+                f"{target}: "
+                * (len(models) > 1)
+                + f"{known:,} of {len(table):,} rows have a {quoted(model.groups_.column.name)} "
+                "that was in training, and are predicted from its rows. If they are others under "
+                "the same ids, leave that column out.",
+                file=sys.stderr,
+            )
     return 0
 
 
 def _kept_columns(file_name: str, content: bytes) -> list[str] | None:
     """The columns before those that this command writes; None if the file does not end in them."""
-    from distopt.evaluation.table_model import CAUTION
+    from distopt.evaluation.table_model import BASELINE, CAUTION, CONTRIBUTION, EXPLAINED_CLASS
     from distopt.tables import ReadOptions
     from distopt.tables.read.sources import read_table
 
@@ -83,11 +111,13 @@ def _kept_columns(file_name: str, content: bytes) -> list[str] | None:
     with TemporaryDirectory() as folder, contextlib.suppress(InputError):
         path = Path(folder, "earlier" + (PurePath(file_name).suffix or ".csv"))
         path.write_bytes(content)
-        columns = list(read_table(path, ReadOptions(), ["prediction"]).names)
+        columns = list(read_table(path, ReadOptions(), [CAUTION]).names)
     if columns in (["prediction"], ["prediction", "lower", "upper"]):  # as the first release wrote
         return []
-    if "prediction" not in columns or columns[-1] != CAUTION:
-        return None
-    start = columns.index("prediction")
-    ours = all(n in ("lower", "upper") or n.startswith("p_") for n in columns[start + 1 : -1])
-    return columns[:start] if ours else None
+    first = re.compile("(.*:)?prediction", re.DOTALL)
+    others = f"prediction|lower|upper|p_.*|{EXPLAINED_CLASS}|{BASELINE}|{CONTRIBUTION}.*"
+    later = re.compile(f"(.*:)?({others})", re.DOTALL)
+    for start, name in enumerate(columns if columns[-1:] == [CAUTION] else []):
+        if first.fullmatch(name) and all(map(later.fullmatch, columns[start:-1])):
+            return columns[:start]
+    return None

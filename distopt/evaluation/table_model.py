@@ -1,6 +1,7 @@
 """The models that users get: from their own table to predictions."""
 
 from collections.abc import Mapping, Sequence
+from numbers import Integral
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -9,8 +10,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from distopt import steps
-from distopt.arrays import Bools, Floats
+from distopt.arrays import Bools, Floats, Ints
 from distopt.errors import InputError
+from distopt.evaluation.contributions import background_size, representatives, shapley_values
 from distopt.evaluation.doubt import doubt_of
 from distopt.evaluation.known_groups.model import KnownGroups
 from distopt.evaluation.metrics import Estimates
@@ -23,6 +25,7 @@ from distopt.evaluation.training import (
     scores_in_target_units,
 )
 from distopt.models.family import Estimator
+from distopt.progress import progress_display
 from distopt.tables import Encoding, Preprocessor, ReadOptions, Schema
 from distopt.tables.encode.support import Support
 from distopt.tables.read.sources import within_memory
@@ -30,6 +33,7 @@ from distopt.tables.read.table import Table
 from distopt.tables.wording import listed
 
 CAUTION = "caution"
+EXPLAINED_CLASS, BASELINE, CONTRIBUTION = "explained_class", "baseline", "contribution_"
 
 
 class _Inputs(NamedTuple):
@@ -113,24 +117,37 @@ class TableModel(BaseEstimator):
         interval: float | None = None,
         keep: Sequence[str] = (),
         options: ReadOptions | None = None,
+        *,
+        explain: bool = False,
+        label: Any = None,
+        background: int | None = None,
+        progress: bool = False,
     ) -> pd.DataFrame:
         """What `distopt predict` writes, with a row for each row of `X`.
 
         The columns are those to `keep`, `prediction`, then `lower` and `upper` at the level
         `interval` or `p_<class>` for each class, and `caution`.
+
+        `explain` adds `baseline` and `contribution_<input>`, Shapley values against so many
+        `background` rows, which add up to the prediction. A classifier's add up to the probability
+        of the class `label`: by default the positive one of two, or else the predicted one.
         """
+        if not explain and (label, background) != (None, None):
+            raise InputError("--class and --background go with --explain")
         table = self._read(X, options)
-        names = table.find([keep] if isinstance(keep, str) else keep, "--keep")
-        inputs = self._inputs(table)
+        kept, inputs = _kept(table, keep), self._inputs(table)
         values, decisions = self._estimates(inputs)
         columns = {"prediction": self.task.as_written(decisions)}
         if interval is not None:
             columns["lower"], columns["upper"] = self._bounds(inputs, values, interval)
         columns |= self.task.probability_columns(values)
+        if explain:
+            outputs = self._explained_outputs(decisions, label)
+            if self.schema.classes:
+                columns[EXPLAINED_CLASS] = self.task.as_written(outputs)
+            columns |= self._contributions(inputs, values, outputs, background, progress)
         columns[CAUTION] = self.support_.cautions(inputs.X)
-        if clashes := [name for name in names if name in columns]:
-            raise InputError(f"cannot keep {listed(clashes)}: the output has a column of that name")
-        return pd.DataFrame({n: table[n].as_written().to_pandas() for n in names} | columns)
+        return _after_kept(kept, columns)
 
     def predict_encoded(self, X: Floats, exposure: Floats | None = None) -> Floats:
         """Numbers, or each class's probability, for rows of new groups."""
@@ -142,6 +159,43 @@ class TableModel(BaseEstimator):
         if self.groups_ is None or inputs.ids is None:
             return np.zeros(len(inputs.X), bool)
         return self.groups_.holds(self.groups_.places(inputs.X, inputs.ids))
+
+    def class_number(self, label: Any) -> int:
+        """The place of a class, which may be given as text."""
+        classes = [str(each) for each in self.schema.classes]
+        if str(label) not in classes:
+            has = listed(classes) if classes else "none, since it is a regression"
+            raise InputError(f"this run has no class {label!r}; it has {has}")
+        return classes.index(str(label))
+
+    def _contributions(
+        self, inputs: _Inputs, values: Floats, outputs: Ints, count: int | None, progress: bool
+    ) -> dict[str, Floats]:
+        X, exposure, ids = inputs
+        if count is None:
+            count = background_size(X.shape[1])
+        if not isinstance(count, Integral) or count < 1:
+            raise InputError(f"--background must be a whole number of at least 1, got {count!r}")
+        sample = self.support_.sample
+        is_category = np.array([column.kind == "category" for column in self.schema.features])
+        background = sample[
+            representatives(sample, is_category, self.predict_encoded(sample), int(count))
+        ]
+        with progress_display(progress) as display:
+            baseline, parts = shapley_values(self.predict_encoded, X, outputs, background, display)
+        rates = {BASELINE: baseline} | {
+            CONTRIBUTION + column.name: part
+            for column, part in zip(self.schema.features, parts.T, strict=True)
+        }
+        columns = {name: in_target_units(each, exposure) for name, each in rates.items()}
+        if self.groups_ and ids is not None:
+            shifts = (values - self.predict_encoded(X, exposure)).reshape(len(X), -1)
+            name = CONTRIBUTION + self.groups_.column.name
+            columns[name] = columns.get(name, 0) + shifts[np.arange(len(X)), outputs]
+        return columns
+
+    def _explained_outputs(self, decisions: Any, label: Any) -> Ints:
+        return np.full(len(decisions), 0 if label is None else self.class_number(label))
 
     def _estimates(self, inputs: _Inputs) -> Estimates:
         check_is_fitted(self, "parts_")
@@ -229,6 +283,56 @@ class TableClassifier(ClassifierMixin, TableModel):
 
     def _plain(self, predicted: Floats) -> Estimates:
         return Estimates(predicted, predicted.argmax(axis=1))
+
+    def _explained_outputs(self, decisions: Any, label: Any) -> Ints:
+        if label is not None:
+            return super()._explained_outputs(decisions, label)
+        is_binary = len(self.classes_) == 2
+        return np.full(len(decisions), self.task.positive) if is_binary else decisions
+
+
+def predict_targets(
+    models: Mapping[str, TableModel],
+    X: Any,
+    interval: float | None = None,
+    keep: Sequence[str] = (),
+    options: ReadOptions | None = None,
+    *,
+    label: Any = None,
+    **explaining: Any,
+) -> pd.DataFrame:
+    """`predict_table` by each target's model, with columns such as `<target>:prediction`."""
+    if len(models) == 1:
+        (model,) = models.values()
+        return model.predict_table(X, interval, keep, options, label=label, **explaining)
+    numbers = [target for target in models if not models[target].schema.classes]
+    labelled = [t for t in models if str(label) in map(str, models[t].schema.classes)]
+    kept = _kept(next(iter(models.values()))._read(X, options), keep) if len(keep) else {}
+    columns: dict[str, Any] = {}
+    cautions = []
+    for target, model in models.items():
+        # An option goes to the targets that it suits. If it suits none, the first refuses it.
+        level = interval if target in numbers or not numbers else None
+        own_label = label if target in labelled or not labelled else None
+        table = model.predict_table(X, level, (), options, label=own_label, **explaining)
+        cautions.append(table.pop(CAUTION))
+        columns |= {f"{target}:{name}": table[name] for name in table}
+    columns[CAUTION] = [
+        "; ".join(dict.fromkeys(part for text in row if text for part in text.split("; ")))
+        for row in zip(*cautions, strict=True)
+    ]
+    return _after_kept(kept, columns)
+
+
+def _kept(table: Table, keep: Sequence[str]) -> dict[str, Any]:
+    names = table.find([keep] if isinstance(keep, str) else keep, "--keep")
+    return {name: table[name].as_written().to_pandas() for name in names}
+
+
+def _after_kept(kept: dict[str, Any], columns: dict[str, Any]) -> pd.DataFrame:
+    if clashes := [name for name in kept if name in columns]:
+        raise InputError(f"cannot keep {listed(clashes)}: the output has a column of that name")
+    return pd.DataFrame(kept | columns)
 
 
 def model_class(task: Task) -> type[TableModel]:

@@ -16,6 +16,7 @@ from matplotlib.figure import Figure
 
 from distopt.results.figures.subjects import Subject
 from distopt.results.figures.text import NORMAL, SMALL, fonts_for, shortened
+from distopt.results.names import Names
 from distopt.results.run import Run
 
 PAGE, COLUMN = 7.0, 3.5
@@ -174,9 +175,12 @@ def columns_for(panels: int) -> int:
 
 
 @contextlib.contextmanager
-def new_figure(subject: Subject, width: float = PAGE) -> Iterator[StyledFigure]:
+def new_figure(
+    subject: Subject, width: float = PAGE, names: Names | None = None
+) -> Iterator[StyledFigure]:
     """What is added inside the block takes the style; the user's settings return after it."""
-    fonts, lacks_glyphs = fonts_for(frozenset("".join(_users_text(subject))))
+    texts = [*_users_text(subject), *(names.labels.values() if names else ())]
+    fonts, lacks_glyphs = fonts_for(frozenset("".join(texts)))
     with _styled(fonts):
         figure = StyledFigure(figsize=(width, width))
         figure.fonts, figure.lacks_glyphs = fonts, lacks_glyphs

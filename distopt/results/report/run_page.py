@@ -11,6 +11,7 @@ from distopt.results.figures.accuracy import MOST_POINTS
 from distopt.results.figures.classes import MOST_CLASSES
 from distopt.results.figures.searches.trials import MOST_TRIALS
 from distopt.results.figures.styled import COLOURS
+from distopt.results.names import Names
 from distopt.results.report.citations import Bibliography
 from distopt.results.report.equations import formulas
 from distopt.results.report.family_search import family_searches
@@ -27,6 +28,7 @@ def run_page(run: Run, images: dict[str, Image]) -> bytes:
     return render(
         "run.html",
         run=run,
+        names=Names(run),
         summary=summary,
         settings=settings,
         settings_json=json.dumps(settings, indent=2, ensure_ascii=False),
