@@ -14,6 +14,7 @@ SECTIONS = {
         "quality",
         "placement",
         "interfaces",
+        "warm",
         "overhead",
         "batches",
         "utilisation",

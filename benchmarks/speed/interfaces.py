@@ -5,14 +5,9 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from sklearn.model_selection import RandomizedSearchCV
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVR
 
 import distopt
 from benchmarks.pages import markdown_table
-from benchmarks.speed.peers import CORES
 from benchmarks.speed.process import FIVE, scratch, timed
 from benchmarks.speed.tables import as_file, friedman
 
@@ -45,40 +40,13 @@ def commands() -> dict[str, float]:
         }
 
 
-def _xy(rows: int) -> tuple[np.ndarray, np.ndarray]:
+def arrays(rows: int) -> tuple[np.ndarray, np.ndarray]:
     table = friedman(rows).to_numpy()
     return np.ascontiguousarray(table[:, :-1]), table[:, -1].copy()
 
 
-def search_cv_on_svr(rows: int, count: int) -> dict[str, float]:
-    """Both sides score the same candidates, on workers that are already up."""
-    X, y = _xy(rows)
-    model, space = (
-        make_pipeline(StandardScaler(), SVR()),
-        {"svr__C": np.geomspace(0.1, 30, count).tolist()},
-    )
-    peer = RandomizedSearchCV(model, space, n_iter=count, n_jobs=-1)
-    ours = distopt.SearchCV(model, space, optimizer="random", n_trials=count, n_jobs=-1)
-    results = {}
-    for label in ("first call", "second call"):
-        results[f"`RandomizedSearchCV`, {label}"] = seconds_of(lambda: peer.fit(X, y))
-    stamps: list[float] = []
-    ours.set_params(callbacks=lambda trial: stamps.append(time.perf_counter()))
-    started = time.perf_counter()
-    results["`SearchCV`, whole"] = seconds_of(lambda: ours.fit(X, y))
-    first_trial = ours.trials_["seconds"][:1].sum() / CORES
-    results["`SearchCV`, from its first trial's start to its last's end"] = (
-        stamps[-1] - stamps[0] + first_trial
-    )
-    results["`SearchCV`, starting Ray and its actors"] = stamps[0] - first_trial - started
-    return {
-        f"SVR, {rows:,} rows, {count} candidates: {name}, s": value
-        for name, value in results.items()
-    }
-
-
 def search_cv_on_ours() -> dict[str, float]:
-    X, y = _xy(2_000)
+    X, y = arrays(2_000)
     space = {"n_neighbors": distopt.Integer(1, 50), "n_estimators": distopt.Integer(10, 100)}
     search = distopt.SearchCV(distopt.BaggedKNN(), space, n_trials=200, random_state=0)
     fixed = {
@@ -100,8 +68,6 @@ def search_cv_on_ours() -> dict[str, float]:
 
 _CASES = {
     "commands": commands,
-    "svr-small": partial(search_cv_on_svr, 300, 200),
-    "svr-large": partial(search_cv_on_svr, 2_000, 60),
     "fast-path": search_cv_on_ours,
 }
 CASES = list(_CASES)

@@ -1,8 +1,10 @@
-"""A later `SearchCV(n_jobs=-1)` in one process, beside `RandomizedSearchCV` on warm joblib."""
+"""`SearchCV(n_jobs=-1)` beside `RandomizedSearchCV` on joblib: a first call, and later ones."""
 
 import statistics
+from functools import partial
 
 import numpy as np
+from joblib.externals.loky import get_reusable_executor
 from sklearn.model_selection import RandomizedSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -10,8 +12,8 @@ from sklearn.svm import SVR
 
 import distopt
 from benchmarks.pages import markdown_table
-from benchmarks.speed.interfaces import seconds_of
-from benchmarks.speed.tables import friedman
+from benchmarks.speed.interfaces import arrays, seconds_of
+from distopt.engine.pools.ray_session import RaySession
 
 REPEATS = 5
 _CASES = {
@@ -22,32 +24,26 @@ CASES = list(_CASES)
 
 
 def measure(case: str) -> dict[str, float]:
-    """All score the same candidates, in turns. The median of their later calls counts."""
+    """Both score the same candidates, in turns. Of their later calls, the median counts."""
     rows, count = _CASES[case]
-    table = friedman(rows).to_numpy()
-    X, y = table[:, :-1].copy(), table[:, -1].copy()
+    X, y = arrays(rows)
     model = make_pipeline(StandardScaler(), SVR())
     space = {"svr__C": np.geomspace(0.1, 30, count).tolist()}
-    ours = {"n_trials": count, "n_jobs": -1}
-    searches = {
-        "`RandomizedSearchCV`": RandomizedSearchCV(model, space, n_iter=count, n_jobs=-1),
-        "`SearchCV`": distopt.SearchCV(model, space, **ours),
-        '`SearchCV(optimizer="random")`': distopt.SearchCV(
-            model, space, optimizer="random", **ours
-        ),
+    fits = {
+        kind.__name__: partial(kind(model, space, n_iter=count, n_jobs=-1).fit, X, y)
+        for kind in (RandomizedSearchCV, distopt.SearchCV)
     }
-    seconds: dict[str, list[float]] = {name: [] for name in searches}
-    for _ in range(1 + REPEATS):
-        for name, search in searches.items():
-            seconds[name].append(seconds_of(lambda search=search: search.fit(X, y)))
-    return {name: statistics.median(each[1:]) for name, each in seconds.items()}
+    get_reusable_executor().shutdown()
+    RaySession.end_if_unused()
+    first, *later = (
+        {name: seconds_of(fit) for name, fit in fits.items()} for _ in range(1 + REPEATS)
+    )
+    return {f"`{name}`, first call": first[name] for name in fits} | {
+        f"`{name}`, later": statistics.median(each[name] for each in later) for name in fits
+    }
 
 
 def render(results: dict[str, dict]) -> str:
     names = list(next(iter(results.values())))
     rows = [[case, *(f"{each[name]:.2f}" for name in names)] for case, each in results.items()]
     return markdown_table(["SVR, five folds", *(f"{name}, s" for name in names)], rows)
-
-
-if __name__ == "__main__":
-    print(render({case: measure(case) for case in CASES}))
