@@ -20,6 +20,12 @@ def random_rows(rows: int, most: int) -> Ints:
     return np.random.RandomState(0).permutation(rows)[:most]
 
 
+def spans_decades(values: Floats) -> bool:
+    """Whether a linear scale would squeeze most of them into a corner."""
+    low, middle, high = np.quantile(values, [0, 0.5, 1])
+    return bool(low > 0 and high > 100 * low and high > 15 * middle)
+
+
 def capped_counts(counts: Ints, parts: int) -> Floats:
     """For cutting values into `parts` by their counts: however common one is, it takes one part."""
     capped: Any = counts

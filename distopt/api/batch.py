@@ -24,9 +24,12 @@ from distopt.engine.pools.placement import Jobs
 from distopt.engine.schedule.job import Job
 from distopt.engine.schedule.scheduler import run_jobs
 from distopt.errors import DistoptError
+from distopt.evaluation.table_model import predict_targets
 from distopt.progress import Progress, progress_display
 from distopt.results import layout, written
-from distopt.results.run import Run, load, score_columns
+from distopt.results.run import Run, load
+from distopt.results.score_tables import score_columns
+from distopt.results.targets import by_target
 from distopt.storage import Folder, Location
 from distopt.tables import Source, csv_bytes
 from distopt.tuning.batch_names import BatchNames
@@ -53,6 +56,11 @@ class Batch:
     leaderboard: pd.DataFrame
     runs: Mapping[str, Run]
     failures: dict[str, str]
+
+    def predict_table(self, X: Any, *args: Any, **options: Any) -> pd.DataFrame:
+        """As a model's `predict_table`, for every target: `<target>:prediction` and so on."""
+        models = {target: run.model for target, run in by_target(self.runs).items()}
+        return predict_targets(models, X, *args, **options)
 
 
 @also_by_command_line_names
@@ -94,7 +102,9 @@ def batch(
     test_size: float | None = None,
     test_data: Source | None = None,
     nested: bool | None = None,
+    leave_one_out: bool | None = None,
     split_repeats: bool | None = None,
+    drop_outliers: bool | None = None,
     sheet: str | int | None = None,
     missing: Marks | None = None,
     decimal: str | None = None,

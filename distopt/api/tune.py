@@ -67,7 +67,9 @@ def tune(
     test_size: float | None = None,
     test_data: Source | None = None,
     nested: bool | None = None,
+    leave_one_out: bool = False,
     split_repeats: bool = False,
+    drop_outliers: bool = False,
     sheet: str | int | None = None,
     missing: Marks | None = None,
     decimal: str | None = None,
@@ -122,7 +124,9 @@ def tune(
     test_size: float | None = None,
     test_data: Source | None = None,
     nested: bool | None = None,
+    leave_one_out: bool = False,
     split_repeats: bool = False,
+    drop_outliers: bool = False,
     sheet: str | int | None = None,
     missing: Marks | None = None,
     decimal: str | None = None,
@@ -179,13 +183,16 @@ def tune(
             `status`). A true result ends that trial's search.
 
     Evaluation
-        scoring: "rmse" (default), "r2", "mae", "mape", "max_error" or "tweedie_deviance"; for
-            classes "log_loss" (default), "roc_auc", "accuracy", "balanced_accuracy", "f1",
-            "average_precision" or "mcc".
+        scoring: "rmse" (default), "r2", "mae", "mape", "max_error", "tweedie_deviance" or
+            "log_rmse", which also fits the logarithm; for classes "log_loss" (default), "roc_auc",
+            "accuracy", "balanced_accuracy", "f1", "average_precision" or "mcc".
         cv, repeats: The folds, and how many times they are shuffled anew.
         test_size, test_data, nested: Test on this share of the rows, on this table, or on outer
             folds. By default on a fifth, and under 200 rows on outer folds.
+        leave_one_out: Test on each row in turn, or on each group, with a whole search for each.
         split_repeats: Let rows with identical inputs fall on both sides of a split.
+        drop_outliers: Do not train on rows whose target is far from what the others predict. They
+            are still scored.
 
     Reading a file
         sheet: A workbook's sheet, by name or number.

@@ -92,8 +92,8 @@ def add_tuning_options(parser: argparse.ArgumentParser) -> None:
         "--metric",
         dest="scoring",
         metavar="NAME",
-        help="rmse (default), r2, mae, mape, max_error or tweedie_deviance; for classes log_loss "
-        "(default), roc_auc, accuracy, balanced_accuracy, f1, average_precision or mcc",
+        help="rmse (default), r2, mae, mape, max_error, tweedie_deviance or log_rmse; for classes "
+        "log_loss (default), roc_auc, accuracy, balanced_accuracy, f1, average_precision or mcc",
     )
     testing.add_argument("--cv", **_count(), help="folds; default: 5")
     testing.add_argument("--repeats", **_count(), help="shuffle the folds N times")
@@ -107,7 +107,15 @@ def add_tuning_options(parser: argparse.ArgumentParser) -> None:
         help="test on outer folds; default: under 200 rows",
     )
     testing.add_argument(
+        "--leave-one-out",
+        **_switch(True),
+        help="test on each row in turn, or on each group, with a whole search for each",
+    )
+    testing.add_argument(
         "--split-repeats", **_switch(True), help="let identical inputs fall on both sides"
+    )
+    testing.add_argument(
+        "--drop-outliers", **_switch(True), help="do not train on suspect rows; still score them"
     )
 
     add_reading_options(parser)

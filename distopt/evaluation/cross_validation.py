@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from distopt.arrays import Ints
 from distopt.cache import CacheScope
-from distopt.evaluation.metrics import METRICS
+from distopt.evaluation.metrics import METRICS, Targets
 from distopt.evaluation.study import Study
 from distopt.fold_output import FoldOutput
 from distopt.models.family import FOLD_WORK, Shape
@@ -37,8 +38,8 @@ class CrossValidation:
 
         Where the fold models are the bag, the test rows' predictions follow the validation rows'.
         """
-        study, rows = self.study, self.study.outer_splits[self.outer].folds[fold].valid
-        targets = cache.get((self.outer, fold, "targets"), lambda: study.targets(self.outer, rows))
+        study = self.study
+        places, targets = cache.get((self.outer, fold, "targets"), lambda: self._targets(fold))
         encoding, with_test = study.encoding(self.family, params), study.bags_folds(self.family)
         prepared = study.fold(self.outer, fold, encoding, cache, with_test)
         metric = METRICS[study.metric]
@@ -53,15 +54,20 @@ class CrossValidation:
                 if idle == PATIENCE or (stage := next(stages, None)) is None:
                     return
                 predicted = prepared.in_target_units(stage.predictions)
-                loss = float(watched.loss(targets, predicted[: len(rows)]))
+                loss = float(watched.loss(targets, predicted[places]))
                 if math.isnan(least) or loss < least:
                     least, best = loss, predicted
-                    own = loss if watched is metric else metric.loss(targets, best[: len(rows)])
+                    own = loss if watched is metric else metric.loss(targets, best[places])
                     scores = {"loss": float(own)}
                     scores |= {"rounds": stage.rounds} if stage.rounds else {}
             idle, bar = (0, loss * (1 - PROGRESS)) if loss < bar else (idle + 1, bar)
             work = stage.work or study.work(self.family, params, self.shape)
             yield FoldOutput(scores | {"work": round(FOLD_WORK + count * STAGE_WORK + work)}, best)
+
+    def _targets(self, fold: int) -> tuple[Ints, Targets]:
+        outer = self.study.outer_splits[self.outer]
+        places = outer.deciding(valid := outer.folds[fold].valid)
+        return places, self.study.targets(self.outer, valid[places])
 
 
 def score_again(

@@ -1,6 +1,6 @@
 """Fits a candidate on all rows, and checks that fit against the fold models."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from distopt.arrays import Floats, Ints, rows_of
 from distopt.cache import CacheScope
 from distopt.evaluation.metrics.base import Targets
 from distopt.evaluation.selection.predictions import Predictions
-from distopt.evaluation.splits import Split
+from distopt.evaluation.splits import Split, without
 from distopt.evaluation.study import Study
 from distopt.evaluation.training import FittedFamily, Training, in_target_units
 from distopt.spaces.space import Params
@@ -40,6 +40,7 @@ def final_fit(
     checked = slice(None, None, 1 + len(held_out) // CHECKED_ROWS)
     unseen = np.concatenate([predicted.out_of_fold, predicted.test])[checked]
     held_out = held_out[checked]
+    every = np.delete(np.arange(len(study.data.y)), study.dropped) if len(study.dropped) else None
 
     def fit(rows: Ints | None) -> FittedFamily:
         def build() -> Training:
@@ -47,7 +48,7 @@ def final_fit(
                 study.task, study.rows if rows is None else study.rows.part(rows), encoding
             )
 
-        training = cache.get(("final", encoding), build) if rows is None else build()
+        training = cache.get(("final", encoding), build) if rows is every else build()
         return training.fit(study.estimator(family, params))
 
     def predict(fitted: FittedFamily, rows: Ints) -> Floats:
@@ -65,10 +66,10 @@ def final_fit(
         return _predicts_as_well(study, held_out, predict(fitted, held_out), unseen)
 
     if _test_rows_do_no_harm(study, cache, family, params, predicted) and sound(
-        fitted := fit(None)
+        fitted := fit(every)
     ):
-        return FinalFit(fitted, None, predict_seen(fitted))
-    rows = outer.train
+        return FinalFit(fitted, every, predict_seen(fitted))
+    rows = outer.fitted
     if not len(outer.test) or not sound(fitted := fit(rows)):
         rows = outer.folds[-1].train
         fitted = fit(rows)
@@ -88,15 +89,15 @@ def _test_rows_do_no_harm(
     scaling. Only far ones can, so the extra fit is made for those alone.
     """
     outer, rows = study.outer_splits[0], study.rows
+    added = without(outer.test, study.dropped)
     train, test = (
-        np.column_stack([part.X, part.rates()[0]])
-        for part in map(rows.part, (outer.train, outer.test))
+        np.column_stack([part.X, part.rates()[0]]) for part in map(rows.part, (outer.fitted, added))
     )
     least, most = np.fmin.reduce(train), np.fmax.reduce(train)
     if not ((test < least - (most - least)) | (test > most + (most - least))).any():
         return True
     last = outer.folds[-1]
-    split = Split(np.concatenate([last.train, outer.test]), last.valid)
+    split = Split(np.concatenate([last.train, added]), last.valid)
     prepared = study.prepared(split, study.encoding(family, params), cache.within("with test rows"))
     own = prepared.predict(study.estimator(family, params).predict_fold)
     return _predicts_as_well(study, last.valid, own, predicted.out_of_fold[-len(last.valid) :])
@@ -104,7 +105,9 @@ def _test_rows_do_no_harm(
 
 def _predicts_as_well(study: Study, rows: Ints, own: Floats, unseen: Floats) -> bool:
     targets = study.targets(0, rows)
-    return as_good(targets, *(study.task.row_errors(targets.y, each) for each in (own, unseen)))
+    errors = (study.task.row_errors(targets.y, each) for each in (own, unseen))
+    # Errors in logarithms are ratios, whatever the targets' spread.
+    return as_good(replace(targets, spread=1.0) if study.task.fits_logs else targets, *errors)
 
 
 def as_good(targets: Targets, errors: Floats, usual_errors: Floats) -> bool:

@@ -1,6 +1,6 @@
 """Which rows are trained on and which are held back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,8 @@ NESTED_BELOW_MINORITY = 10
 """With fewer rows outside the commonest class, one test split may hold none of them."""
 DEFAULT_TEST_SIZE = 0.2
 FEWEST_TO_TRAIN = 3
+MOST_LEFT_OUT, MOST_LEFT_OUT_BY_ROWS = 200, 500_000
+"""Each row or group that is left out costs a whole search, whose predictions stay in memory."""
 
 
 class Split(NamedTuple):
@@ -29,6 +31,34 @@ class OuterSplit:
     train: Ints
     test: Ints
     folds: list[Split]
+    dropped: Ints = field(default_factory=lambda: np.empty(0, int))
+    """Outliers among `train`. They are scored, but train no model and sway no choice."""
+
+    @property
+    def fitted(self) -> Ints:
+        return without(self.train, self.dropped)
+
+    @property
+    def has_one_row_a_fold(self) -> bool:
+        return all(len(fold.valid) == 1 for fold in self.folds)
+
+    def dropping(self, rows: Ints) -> "OuterSplit":
+        """A fold too small to spare them, such as the first in time, keeps them."""
+        kept = [without(fold.train, rows) for fold in self.folds]
+        folds = [
+            Split(train, fold.valid) if len(train) >= FEWEST_TO_TRAIN else fold
+            for train, fold in zip(kept, self.folds, strict=True)
+        ]
+        return OuterSplit(self.train, self.test, folds, rows)
+
+    def deciding(self, valid: Ints) -> Ints:
+        """The places in `valid` by which candidates are compared. There is at least one."""
+        places = np.flatnonzero(~np.isin(valid, self.dropped))
+        return places if len(places) else np.arange(len(valid))
+
+
+def without(rows: Ints, others: Ints) -> Ints:
+    return rows[~np.isin(rows, others)]
 
 
 def plan_splits(
@@ -41,6 +71,7 @@ def plan_splits(
     test_size: float | None,
     nested: bool | None,
     seed: int,
+    leave_one_out: bool = False,
 ) -> list[OuterSplit]:
     """The split that picks the delivered model, then one per outer fold if the test is nested.
 
@@ -52,7 +83,9 @@ def plan_splits(
         minority = len(strata) - np.bincount(strata).max()
         few = len(data.y) < NESTED_BELOW or 0 < minority < NESTED_BELOW_MINORITY
         nested = few and test_size is None and not data.test_rows
-    if nested:
+    if leave_one_out:
+        splits = [Split(everything, everything[:0]), *splitter.each_alone(everything)]
+    elif nested:
         splits = [Split(everything, everything[:0]), *splitter.folds(everything, folds)]
     elif data.test_rows:
         splits = [Split(*np.split(everything, [-data.test_rows]))]
@@ -76,6 +109,19 @@ class _Splitter:
     def hold_out(self, rows: Ints, share: float) -> Split:
         part = self._parts(rows, np.array([1 - share]))
         return self._split(rows[part == 0], rows[part == 1])
+
+    def each_alone(self, rows: Ints) -> list[Split]:
+        labels = self._bundles[rows]
+        distinct = np.unique(labels)
+        if len(distinct) > MOST_LEFT_OUT or len(distinct) * len(rows) > MOST_LEFT_OUT_BY_ROWS:
+            kind = "groups" if self._grouped else "distinct rows"
+            most = min(MOST_LEFT_OUT, MOST_LEFT_OUT_BY_ROWS // len(rows))
+            raise InputError(
+                f"--leave-one-out repeats the whole search for each of the {len(distinct):,} "
+                f"{kind}, and with {len(rows):,} rows the limit is {most}. --nested also tests "
+                "every row, in a few outer folds"
+            )
+        return [self._split(rows[labels != each], rows[labels == each]) for each in distinct]
 
     def folds(self, rows: Ints, most: int) -> list[Split]:
         """Fewer than `most` where there are too few bundles or times, but at least two."""

@@ -12,6 +12,7 @@ from distopt.cache import CacheScope
 from distopt.errors import InputError
 from distopt.evaluation.bundles import Bundles
 from distopt.evaluation.metrics import METRICS, Targets
+from distopt.evaluation.outliers.suspects import NO_SUSPECTS, Suspects
 from distopt.evaluation.pair_choice import MOST_KEPT
 from distopt.evaluation.splits import OuterSplit, Split
 from distopt.evaluation.tasks import Task
@@ -52,6 +53,10 @@ class Study:
     seed: int
     ensemble: str | None = None
     own_families: Mapping[str, Family] = field(default_factory=dict)
+    suspects: Suspects = NO_SUSPECTS
+    """Among all rows, so they may bear on the saved models alone."""
+    drops_outliers: bool = False
+    leaves_one_out: bool = False
 
     def __post_init__(self) -> None:
         if any(np.ptp(self.data.y[outer.train]) == 0 for outer in self.outer_splits):
@@ -63,6 +68,11 @@ class Study:
     @property
     def nested(self) -> bool:
         return len(self.outer_splits) > 1
+
+    @property
+    def dropped(self) -> Ints:
+        """The rows that the saved models learn nothing from."""
+        return (self.suspects if self.drops_outliers else NO_SUSPECTS).rows
 
     @property
     def rows(self) -> Rows:
@@ -109,7 +119,8 @@ class Study:
             rows=min(len(fold.train) for fold in folds),
             columns=len(preprocessor.names),
             indicators=preprocessor.indicators,
-            target_sign=int(np.sign(self.data.y.min())),
+            # The sign of a logarithm depends on the unit.
+            target_sign=-1 if self.task.fits_logs else int(np.sign(self.data.y.min())),
             classes=len(self.data.schema.classes),
             levels=tuple(levels),
             stops_early=min(len(fold.valid) for fold in folds) >= STOPS_EARLY_FROM,

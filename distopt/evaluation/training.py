@@ -69,7 +69,8 @@ class Training:
     @classmethod
     def of(cls, task: Task, rows: Rows, encoding: Encoding) -> Self:
         preprocessor = Preprocessor.fit(rows.schema, rows.X, encoding, task.extrapolate)
-        X, (y, weights) = preprocessor.transform(rows.X), rows.rates()
+        X, (rates, weights) = preprocessor.transform(rows.X), rows.rates()
+        y = task.as_fitted(rates)
         if encoding.categories != "indicators" and any(
             map(has_several_levels, rows.schema.features)
         ):
@@ -80,7 +81,7 @@ class Training:
         if pairs := encoding.number_pairs and choose_pairs(preprocessor, rows.X, fold):
             preprocessor = replace(preprocessor, pairs=pairs)
             X = np.hstack([X, preprocessor.transform(rows.X)[:, X.shape[1] :]])
-        return cls(preprocessor, X, y, weights, task.limits(y, weights))
+        return cls(preprocessor, X, y, weights, task.limits(rates, weights))
 
     def fit(self, estimator: Any) -> FittedFamily:
         y = self.y.astype(np.int64) if self.preprocessor.schema.classes else self.y

@@ -9,11 +9,14 @@ SUMMARY = "summary.json"
 LEADERBOARD = "leaderboard.csv"
 TRIALS = "trials.csv"
 PREDICTIONS = "predictions.csv"
+SUSPECTS = "suspects.csv"
+GROUPS = "groups.csv"
 DATA = "data.npz"
 PREPROCESSOR = "models/preprocessor.npz"
 """Format 1 only. Since then each model holds its own encoder."""
 CALIBRATION = "models/calibration.npz"
 REPORT = "report.html"
+WORKBOOK = "report.xlsx"
 INDEX = "index.html"
 BATCH_MARK = ".batch"
 
@@ -27,8 +30,9 @@ def model_file(member: str) -> str:
 
 
 def stored_in(names: list[str]) -> list[str]:
-    return [name for name in names if name in ALWAYS_STORED or _MODEL.fullmatch(name)]
+    known = (*ALWAYS_STORED, SUSPECTS, GROUPS)
+    return [name for name in names if name in known or _MODEL.fullmatch(name)]
 
 
 def is_drawn(name: str) -> bool:
-    return name == REPORT or name.startswith("figures/")
+    return name in (REPORT, WORKBOOK) or name.startswith("figures/")

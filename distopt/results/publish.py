@@ -18,10 +18,11 @@ from distopt.evaluation.selection.predictions import Predictions
 from distopt.evaluation.selection.ranking import BLEND, Entrants
 from distopt.evaluation.selection.winner import Selection
 from distopt.evaluation.study import Study
-from distopt.results import archive, known_groups, layout
-from distopt.results.run import leaderboard_of
+from distopt.results import archive, known_groups, layout, row_tables
+from distopt.results.score_tables import leaderboard_of
 from distopt.spaces.space import Params
 from distopt.tables import csv_bytes
+from distopt.tables.wording import counted
 
 Files = dict[str, bytes]
 
@@ -74,7 +75,9 @@ def findings(
         summary["evaluation"]["note"] += " " + known_groups.note(study, lesson, scores)
         summary["evaluation"]["known_groups"] = known_groups.described(lesson, scores)
         stored |= known_groups.sections_of(lesson.groups)
+    summary["evaluation"] |= row_tables.described(study, selection)
     return {
+        **row_tables.files_of(study, selection),
         layout.DATA: _data(study),
         layout.CALIBRATION: archive.pack_sections(stored),
         layout.PREDICTIONS: csv_bytes(selection.predictions()),
@@ -122,6 +125,8 @@ def _summary(
         },
         "evaluation": {
             "nested": study.nested,
+            "leave_one_out": study.leaves_one_out,
+            "outer_folds": len(study.outer_splits) - 1,
             "training_rows": len(main.train),
             "test_rows": sum(len(outer.test) for outer in study.outer_splits),
             "folds": len(main.folds),
@@ -148,17 +153,18 @@ def _how_tested(study: Study, refits: Mapping[str, str]) -> str:
         )
     else:
         tested = (
-            f"Test scores come from models fitted on the {len(main.train):,} training rows and "
+            f"Test scores come from models fitted on the {len(main.fitted):,} training rows and "
             f"scored on {len(main.test):,} held-out rows."
         )
     others = "other " * bool(refits)
-    saved = f"The {others}saved models were fitted again on all {len(study.data.y):,} rows."
+    but = f" but {counted(len(study.dropped), 'outlier')}" * bool(len(study.dropped))
+    saved = f"The {others}saved models were fitted again on all {len(study.data.y):,} rows{but}."
     return " ".join([tested, *refits.values(), saved])
 
 
 def _data(study: Study) -> bytes:
-    data, tested = study.data, study.outer_splits[-1]
+    data, main, last = study.data, study.outer_splits[0], study.outer_splits[-1]
+    # The report shuffles the test rows, which takes more than one row or group.
+    train, test = main.folds[-1] if study.leaves_one_out else (last.fitted, last.test)
     arrays = {name: getattr(data, name) for name in ("X", "y", "weights", "exposure")}
-    return archive.pack(
-        {"schema": data.schema.to_json(), **arrays, "train": tested.train, "test": tested.test}
-    )
+    return archive.pack({"schema": data.schema.to_json(), **arrays, "train": train, "test": test})

@@ -31,6 +31,16 @@ class Dataset:
     id_column: Column | None = None  # the one that names the groups, if predictions may use it
     ids: Floats | None = None  # places in its levels; NaN for none, and in a separate test table
     parts: Ints | None = None  # of the groups, such as a patient's visits
+    ids_are_private: bool = True  # they identify people or samples, unlike the names of drugs
+    lines: Ints | None = None  # where each row is in its source, headers and skipped rows counted
+    line_words: tuple[str, ...] = ("row",)  # "line" or "row", for the table and for a test table
+
+    def place(self, row: int) -> str:
+        """Where the user finds a row, such as "line 18"."""
+        line = (self.rows if self.lines is None else self.lines)[row]
+        if row < len(self.y) - self.test_rows:
+            return f"{self.line_words[0]} {line}"
+        return f"{self.line_words[-1]} {line} of the test table"
 
     def without_time_order(self) -> Self:
         """For times too uneven to split by. Unless there are groups, each time becomes one."""

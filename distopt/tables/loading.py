@@ -15,6 +15,7 @@ from distopt.tables import limits
 from distopt.tables.columns.column import Column, read_ids
 from distopt.tables.columns.copies import refuse_copies
 from distopt.tables.columns.features import FeatureReader
+from distopt.tables.columns.identifiers import is_identifier
 from distopt.tables.columns.roles import named_columns, resolve, respelled, with_dates_named
 from distopt.tables.columns.schema import Schema, read_exposure
 from distopt.tables.columns.structure import Structure, find_structure
@@ -85,6 +86,8 @@ def _training_set(table: Table, roles: Roles, group_codes: dict[str, int]) -> Da
     )
     dataset = _with_roles(table, roles, schema, X, y, rows, structure)
     dataset = replace(dataset, id_column=id_column, ids=ids, parts=structure.parts)
+    if id_column and not is_identifier(table[id_column.name]):
+        dataset = replace(dataset, ids_are_private=False)
     if roles.drop_duplicates:
         dataset = _without_duplicates(dataset)
         _check_target(table, roles, dataset.y, classes)
@@ -174,6 +177,8 @@ def _with_roles(
         rows=rows,
         notes=table.notes,
         roles=roles,
+        lines=table.lines,
+        line_words=(table.line_word,),
     )
 
 
@@ -231,7 +236,8 @@ def _without_duplicates(dataset: Dataset) -> Dataset:
     import pandas as pd
 
     arrays = _row_arrays(dataset)
-    ignored = {"ids", "parts", "rows", *["times"] * (not dataset.roles.time)}  # these label rows
+    # These only label rows.
+    ignored = {"ids", "parts", "rows", "lines", *["times"] * (not dataset.roles.time)}
     compared = np.column_stack([array for name, array in arrays.items() if name not in ignored])
     repeated = pd.DataFrame(compared, copy=False).duplicated().to_numpy()
     note = f"Left out {counted(int(repeated.sum()), 'duplicate row')}."
@@ -245,7 +251,8 @@ def _joined(train: Dataset, test: Dataset) -> Dataset:
         for name, array in _row_arrays(train).items()
     }
     notes = (*train.notes, *(f"Test table: {note}" for note in test.notes))
-    return replace(train, **arrays, notes=notes, test_rows=len(test.y))
+    words = train.line_words + test.line_words
+    return replace(train, **arrays, notes=notes, test_rows=len(test.y), line_words=words)
 
 
 def _row_arrays(dataset: Dataset) -> dict[str, np.ndarray]:

@@ -67,7 +67,7 @@ def tune_job(
         else:
             journal = place.journal()
             models = {layout.model_file(entry.family) for entry in search_set.entries}
-            pages = [layout.REPORT] * settings.report
+            pages = [layout.REPORT, layout.WORKBOOK] * settings.report
             written.check_free(folder, {*layout.ALWAYS_STORED, *models, *pages})
             clock.with_report = settings.report
             if journal.notice:

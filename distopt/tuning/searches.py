@@ -56,6 +56,7 @@ class SearchSet:
         defaults = default_families(self.shapes[0], study.task.name)
         families = settings.models or (*defaults, *settings.spaces)
         each_trial = 16 * settings.repeats * len(study.data.y) * max(1, self.shapes[0].classes)
+        each_trial *= len(study.outer_splits) if study.leaves_one_out else 1
         self._most_kept = max(1, KEPT_BYTES // (each_trial * len(families)))
         if unused := settings.spaces.keys() - set(families):
             raise InputError(

@@ -45,7 +45,9 @@ class Settings(SearchOptions):
     test_size: float | None = None
     test_data: Source | None = None
     nested: bool | None = None
+    leave_one_out: bool = False
     split_repeats: bool = False
+    drop_outliers: bool = False
     extrapolate: bool = False
     report: bool = True
 
@@ -84,6 +86,8 @@ class Settings(SearchOptions):
                 "an effort shares out the trials by itself, so it does not go with a number of "
                 "trials, several optimizers or several search seeds"
             )
+        if isinstance(self.cv, str):
+            raise InputError(f"cv counts the folds, got {self.cv!r}; see also leave_one_out")
         for name, least in {"cv": 2, "repeats": 1, "search_seeds": 1}.items():
             check_count(name, getattr(self, name), least)
         if self.random_state >= 2**32:
@@ -94,6 +98,10 @@ class Settings(SearchOptions):
             raise InputError(f"the test size must lie between 0 and 1, got {self.test_size!r}")
         if (self.test_size is not None) + (self.test_data is not None) + bool(self.nested) > 1:
             raise InputError("choose only one of a test size, a test file and nested testing")
+        if self.leave_one_out and (self.test_size or self.test_data is not None):
+            raise InputError("--leave-one-out tests every row, so it takes no test size or file")
+        if self.leave_one_out and self.nested is not None and not self.nested:
+            raise InputError("--leave-one-out is a nested test, so it does not go with --no-nested")
         if self.repeats > 1 and self.roles.time:
             raise InputError(
                 "folds ordered by time are always the same, so they cannot be repeated"

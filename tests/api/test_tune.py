@@ -41,6 +41,7 @@ def test_test_scores_equal_scikit_learns_metrics(run):
         "mape": 100 * metrics.mean_absolute_percentage_error(y, predicted),
         "max_error": metrics.max_error(y, predicted),
         "tweedie_deviance": metrics.mean_tweedie_deviance(y, predicted, power=1.5),
+        "log_rmse": metrics.root_mean_squared_error(np.log10(y), np.log10(predicted)),
     }
     entry = next(row for row in run.summary["leaderboard"] if row["model"] == "knn")
     assert entry["test"] == pytest.approx(expected)

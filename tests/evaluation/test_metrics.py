@@ -54,7 +54,7 @@ def test_a_fold_of_one_class_has_a_finite_loss(name):
 @pytest.mark.parametrize("unit", [1e-170, 1e170])
 def test_errors_neither_overflow_nor_vanish(name, unit):
     y, predicted = np.random.default_rng(0).uniform(1, 2, (2, 50))
-    power = {"r2": 0, "mape": 0, "tweedie_deviance": 0.5}.get(name, 1)
+    power = {"r2": 0, "mape": 0, "log_rmse": 0, "tweedie_deviance": 0.5}.get(name, 1)
     plain, scaled = (METRICS[name].loss(Targets.of(y * u, None), predicted * u) for u in (1, unit))
     assert scaled / unit**power == pytest.approx(plain)
 

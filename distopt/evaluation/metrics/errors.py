@@ -9,6 +9,8 @@ from distopt.evaluation.metrics.base import Metric, Targets
 
 DEVIANCE_FLOOR = 1e-6
 """The deviance needs positive predictions; lower ones count as this share of the spread."""
+LEAST_RATIO = 1e-6
+"""So does a logarithm; lower ones count as this share of the true value."""
 
 
 def _unexplained(targets: Targets, predicted: Floats) -> Any:
@@ -19,6 +21,10 @@ def _deviance(targets: Targets, predicted: Floats) -> Any:
     """Tweedie's, of power 1.5."""
     root = np.sqrt(np.maximum(predicted, DEVIANCE_FLOOR * targets.spread))
     return targets.mean(4 * (np.sqrt(targets.y) - root) ** 2 / root)
+
+
+def _decades_off(targets: Targets, predicted: Floats) -> Any:
+    return np.sqrt(targets.mean(np.log10(np.maximum(predicted / targets.y, LEAST_RATIO)) ** 2))
 
 
 ERROR_METRICS = {
@@ -42,5 +48,11 @@ ERROR_METRICS = {
         _deviance,
         needs="a target with no negative values",
         defined=lambda y: y.min() >= 0,
+    ),
+    "log_rmse": Metric(
+        "RMSE of log₁₀",
+        _decades_off,
+        needs="a target above zero",
+        defined=lambda y: y.min() > 0,
     ),
 }

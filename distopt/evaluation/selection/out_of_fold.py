@@ -10,15 +10,19 @@ MOST_ROWS = 20_000
 
 
 class OutOfFold:
-    """`rows` are the table's; `folds`, `sample` and `others` are places among them."""
+    """`rows` are the table's; the other lists are of places among them."""
 
     def __init__(self, study: Study, outer: int) -> None:
-        splits = study.outer_splits[outer].folds
+        self.outer = study.outer_splits[outer]
+        splits = self.outer.folds
         self.rows = np.concatenate([fold.valid for fold in splits])
         self.targets = study.targets(outer, self.rows)
         self.folds = consecutive([len(fold.valid) for fold in splits])
-        self.sample = _thinned(np.arange(len(self.rows)))
-        self.others = [_thinned(np.flatnonzero(~np.isin(self.rows, fold.valid))) for fold in splits]
+        self.deciding = [fold[self.outer.deciding(self.rows[fold])] for fold in self.folds]
+        """`folds` without the outliers that were dropped."""
+        every = np.concatenate(self.deciding)
+        self.sample = _thinned(every)
+        self.others = [_thinned(every[~np.isin(self.rows[every], fold.valid)]) for fold in splits]
         """For each fold, a sample of the rows that are not in it."""
 
 

@@ -33,7 +33,7 @@ def predict_test_rows(
 ) -> Floats:
     """By a fit to all the outer split's training rows."""
     split, encoding = study.outer_splits[outer], study.encoding(family, params)
-    whole = study.prepared(Split(split.train, split.test), encoding, cache.within(outer, "whole"))
+    whole = study.prepared(Split(split.fitted, split.test), encoding, cache.within(outer, "whole"))
     return whole.predict(study.estimator(family, params).predict_fold)
 
 
@@ -50,6 +50,6 @@ def _predictions(
     outer, plain = study.outer_splits[index], Encoding()
     folds = [study.fold(index, number, plain, cache) for number in range(len(outer.folds))]
     rows = outer.test if index else np.concatenate([outer.test, outer.train])
-    whole = study.prepared(Split(outer.train, rows), plain, cache.within(index, "baselines"))
+    whole = study.prepared(Split(outer.fitted, rows), plain, cache.within(index, "baselines"))
     test, train = np.split(whole.predict(model), [len(outer.test)])
     return Predictions(np.concatenate([fold.predict(model) for fold in folds]), test, train)

@@ -34,7 +34,6 @@ class Ranking(OutOfFold):
     def __init__(self, study: Study, outer: int, entrants: Entrants) -> None:
         super().__init__(study, outer)
         self._task, self._metric = study.task, METRICS[study.metric]
-        self.outer = study.outer_splits[outer]
         self.predicted = dict(entrants.predicted)
         self._by_fold = {n: [p.out_of_fold] * len(self.folds) for n, p in self.predicted.items()}
         """For each fold, all out-of-fold predictions as they are without that fold's targets."""
@@ -49,7 +48,7 @@ class Ranking(OutOfFold):
         self._resolution = study.resolution(outer)
         self.ranking = sorted(
             (name for name in self.predicted if name not in self._task.baselines),
-            key=lambda name: np.round(self.fold_losses(name).mean() / self._resolution),
+            key=lambda name: np.round(self._loss(name) / self._resolution),
         )
         self.leader = self.ranking[0]
         """By cross-validation. The best of many is partly luck, and a blend suffers less by it."""
@@ -57,14 +56,21 @@ class Ranking(OutOfFold):
         if mixed and not self.beats(self.leader, BLEND, CLEARLY):
             self.ranking.sort(key=lambda name: name != BLEND)
 
-    def fold_losses(self, name: str) -> Floats:
+    def pooled_if_single(self, folds: list[Ints]) -> list[Ints]:
+        """Of one row, an RMSE is an absolute error, and other scores are undefined."""
+        return [np.concatenate(folds)] if self.outer.has_one_row_a_fold else folds
+
+    def _loss(self, name: str) -> float:
+        return float(self._losses(name, self.pooled_if_single(self.deciding)).mean())
+
+    def _losses(self, name: str, folds: list[Ints]) -> Floats:
         estimates = self.estimates[name].out_of_fold
-        parts = [(self.targets.part(fold), estimates.part(fold)) for fold in self.folds]
+        parts = [(self.targets.part(fold), estimates.part(fold)) for fold in folds]
         return np.array([self._metric.loss_of(*part) for part in parts])
 
     def beats(self, name: str, other: str, standard_errors: float) -> bool:
-        gains = (self.fold_losses(other) - self.fold_losses(name)) / self._resolution
-        return is_clear(gains, standard_errors)
+        gains = self._losses(other, self.deciding) - self._losses(name, self.deciding)
+        return is_clear(gains / self._resolution, standard_errors)
 
     def _add_blend(self, blend: Blend, candidates: list[Predictions[Floats]]) -> None:
         stack = np.array([each.out_of_fold for each in candidates])

@@ -16,14 +16,19 @@ from distopt.evaluation.tasks.base import Calibration, HeldOut
 
 Measures = dict[str, float]
 
+PROCEDURE = "whole procedure"
+"""In a nested run, each outer fold's own winner. No model's name has a space."""
+
 
 @dataclass(frozen=True)
 class ModelScores:
+    train: Measures
+    """Of the saved model, on rows that it has seen."""
     cv: Measures
     cv_std: Measures
     test: Measures
     test_std: Measures
-    """Over the outer folds; empty for a single split."""
+    """Over the outer folds; empty for a single split, and if each leaves one out."""
 
 
 class Selection:
@@ -47,11 +52,17 @@ class Selection:
 
     def scores(self, name: str | None = None) -> ModelScores:
         main, test = self._main, self._test(name)
-        out_of_fold = main.estimates[name or self.winner].out_of_fold
-        cv, cv_std = self._mean_and_spread(main.targets, out_of_fold, main.folds)
-        outer = consecutive([len(ranking.outer.test) for ranking in self._tested])
-        test_std = self._mean_and_spread(self._test_targets, test, outer)[1] if outer[1:] else {}
-        return ModelScores(cv, cv_std, self.measures(self._test_targets, test), test_std)
+        own, folds = main.estimates[name or self.winner], main.pooled_if_single(main.folds)
+        train = self.measures(self._study.targets(0, main.outer.train), own.train)
+        cv, cv_std = self._mean_and_spread(main.targets, own.out_of_fold, folds)
+        outer, test_std = consecutive([len(each.outer.test) for each in self._tested]), {}
+        if 1 < len(outer) < len(self._test_rows) and not self._study.leaves_one_out:
+            test_std = self._mean_and_spread(self._test_targets, test, outer)[1]
+        return ModelScores(train, cv, cv_std, self.measures(self._test_targets, test), test_std)
+
+    def tested(self) -> tuple[Ints, Targets, Estimates]:
+        """The rows behind the run's own test scores."""
+        return self._test_rows, self._test_targets, self._test(None)
 
     def beaten_by(self) -> str | None:
         """The simplest baseline that the winner does not beat.
@@ -59,9 +70,12 @@ class Selection:
         Picking the best of many candidates gains a little even on noise, so beating means by a
         standard error over the folds, and on the test rows too.
         """
+        # An outlier's error is the same for all, and would leave the comparison to chance.
+        sound = np.flatnonzero(~np.isin(self._test_rows, self._study.dropped))
+        sound = sound if len(sound) else np.arange(len(self._test_rows))
         for baseline in reversed(list(self._study.task.baselines)):
             theirs, ours = (
-                self._metric.loss_of(self._test_targets, self._test(name))
+                self._metric.loss_of(self._test_targets.part(sound), self._test(name).part(sound))
                 for name in (baseline, None)
             )
             if not self._main.beats(self.winner, baseline, 1) or theirs < ours:
@@ -95,6 +109,8 @@ class Selection:
 
     def _held_out(self, parts: list[tuple[Ints, Floats]]) -> HeldOut:
         data = self._study.data
+        sound = [~np.isin(rows, self._study.dropped) for rows, _ in parts]
+        parts = [(rows[at], each[at]) for (rows, each), at in zip(parts, sound, strict=True)]
         rows, predicted = map(np.concatenate, zip(*parts, strict=True))
         stretches, names = [], [column.name for column in data.schema.features]
         if data.times is not None:
@@ -112,22 +128,23 @@ class Selection:
 
     def predictions(self) -> pd.DataFrame:
         main = self._main
+        names: dict[str, str | None] = {name: name for name in self.ranking}
+        names |= {PROCEDURE: None} if self._study.nested else {}
+        own = {column: main.estimates[name or self.winner] for column, name in names.items()}
         parts = [
-            self._frame("train", main.outer.train, [main.estimates[n].train for n in self.ranking]),
-            self._frame(
-                "out_of_fold", main.rows, [main.estimates[n].out_of_fold for n in self.ranking]
-            ),
-            self._frame("test", self._test_rows, [self._test(name) for name in self.ranking]),
+            self._frame("train", main.outer.train, {c: each.train for c, each in own.items()}),
+            self._frame("out_of_fold", main.rows, {c: each.out_of_fold for c, each in own.items()}),
+            self._frame("test", self._test_rows, {c: self._test(n) for c, n in names.items()}),
         ]
         return pd.concat(parts, ignore_index=True)
 
-    def _frame(self, split: str, rows: Ints, estimates: list[Estimates]) -> pd.DataFrame:
+    def _frame(self, split: str, rows: Ints, estimates: dict[str, Estimates]) -> pd.DataFrame:
         data, task = self._study.data, self._study.task
         columns: dict[str, Any] = {"split": split, "row": data.rows[rows]}
         if data.weights is not None:
             columns["weight"] = data.weights[rows]
         columns["reference"] = task.as_written(data.y[rows])
-        for name, (values, decisions) in zip(self.ranking, estimates, strict=True):
+        for name, (values, decisions) in estimates.items():
             columns[name] = task.as_written(decisions)
             columns |= {f"{name}:{key}": p for key, p in task.probability_columns(values).items()}
         return pd.DataFrame(columns).iloc[np.argsort(rows, kind="stable")]

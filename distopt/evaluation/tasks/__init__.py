@@ -3,7 +3,7 @@
 from distopt.arrays import Floats
 from distopt.evaluation.tasks.base import Task
 from distopt.evaluation.tasks.classification import Classification
-from distopt.evaluation.tasks.regression import Regression
+from distopt.evaluation.tasks.regression import Regression, RegressionOnLogs
 from distopt.tables import Schema
 
 __all__ = ["TASKS", "Classification", "Regression", "Task", "task_of"]
@@ -11,7 +11,10 @@ __all__ = ["TASKS", "Classification", "Regression", "Task", "task_of"]
 TASKS: dict[str, type[Task]] = {task.name: task for task in (Regression, Classification)}
 
 
-def task_of(schema: Schema, y: Floats, extrapolate: bool = False) -> Task:
+def task_of(
+    schema: Schema, y: Floats, extrapolate: bool = False, metric: str | None = None
+) -> Task:
     if schema.classes:
         return Classification.of(schema.classes, y, extrapolate)
-    return Regression(extrapolate, nonnegative=bool(y.min() >= 0))
+    kind = RegressionOnLogs if metric == "log_rmse" else Regression
+    return kind(extrapolate, nonnegative=bool(y.min() >= 0))

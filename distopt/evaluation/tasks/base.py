@@ -57,6 +57,8 @@ class Task(ABC):
     """The last one ignores the inputs."""
     calibration: ClassVar[Callable[..., Calibration]]
     link: ClassVar[Link]
+    fits_logs: ClassVar[bool] = False
+    """Whether estimators are fitted to the target's natural logarithm."""
 
     extrapolate: bool
 
@@ -78,6 +80,10 @@ class Task(ABC):
     def strata(self, y: Floats) -> Ints:
         """Each split takes its share of the rows with each label."""
         return np.zeros(len(y), dtype=int)
+
+    def as_fitted(self, y: Floats) -> Floats:
+        """The targets as estimators get them. `limit_steps` lead back."""
+        return np.log(y) if self.fits_logs else y
 
     def notes(self, y: Floats, folds: int) -> list[str]:
         return []

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from distopt.arrays import Floats
+from distopt.arrays import Floats, spans_decades
 from distopt.evaluation.metrics import Metric, Targets
 from distopt.evaluation.metrics.errors import ERROR_METRICS
 from distopt.evaluation.tasks.base import Calibration, HeldOut, Task
@@ -31,8 +31,16 @@ class Regression(Task):
     def targets(self, y: Floats, weights: Floats | None) -> Targets:
         return Targets.of(y, weights)
 
+    def notes(self, y: Floats, folds: int) -> list[str]:
+        if self.fits_logs or not spans_decades(y):
+            return []
+        return [
+            f"The target spans {np.ptp(np.log10(y)):.0f} decades, so R² and RMSE judge its largest "
+            "values alone. --metric log_rmse fits and scores its logarithm."
+        ]
+
     def row_errors(self, y: Floats, predicted: Floats) -> Floats:
-        return np.abs(predicted - y)
+        return np.abs(self.as_fitted(predicted) - self.as_fitted(y))
 
     def limits(self, y: Floats, weights: Floats | None) -> Floats:
         """The targets' range, widened by its width on each side but not to below zero."""
@@ -69,3 +77,18 @@ class Regression(Task):
 
     def as_written(self, y: Any) -> Any:
         return y
+
+
+@dataclass(frozen=True)
+class RegressionOnLogs(Regression):
+    """A family's own `log_target` aims at the mean, which over decades is far above most rows."""
+
+    fits_logs = True
+
+    def limits(self, y: Floats, weights: Floats | None) -> Floats:
+        """Down to as many decades below the least target as the targets span."""
+        low = 0.0 if self.extrapolate else y.min() * (y.min() / y.max())
+        return np.array([low, super().limits(y, weights)[1]]).clip(1e-300, 1e300)
+
+    def limit_steps(self, limits: Floats) -> list[Step]:
+        return [methodcaller("clip", *np.log(limits)), np.exp]
