@@ -213,6 +213,7 @@ def test_the_description_is_plain_data_for_each_name():
         (lambda: Choice({"a": {"k": (1, 9)}}), r"'k'.*Integer\(1, 9\).*\[1, 9\]"),
         (lambda: Space({"x": {1, 2, 3}}), "a set is ambiguous"),
         (lambda: Space({"x": stats.multivariate_normal()}), "cannot be searched"),
+        (lambda: Space({"x": (1e-3, 1, "log-uniform")}), "cannot be searched"),
         (lambda: Space({"m": [{"C": Real(1, 9)}, {}]}), "'m'.*would not be searched"),
         (lambda: Space({"m": {"C": Real(1, 9)}}), "'m'.*would not be searched"),
         (lambda: Choice({"a": Real(1, 9)}), "takes a dict of parameters"),

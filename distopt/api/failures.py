@@ -45,7 +45,7 @@ class SameErrorCheck:
                 "work as `starts`."
             )
         if all(trial.status == "failed" for trial in trials):
-            raise SearchFailed(failure_report(trials) or "the time was up before any trial ended")
+            raise SearchFailed(failure_report(trials))
 
 
 class FailureNotice:

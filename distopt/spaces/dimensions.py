@@ -315,11 +315,18 @@ def _refuse_unclear(given: Any, listed: bool) -> None:
             f"a {type(given).__name__} is ambiguous. Write a list of its items to search them, "
             "or [value] to pass it whole"
         )
-    if hasattr(given, "rvs") or type(given).__module__.startswith(OTHER_TUNERS):
+    if hasattr(given, "rvs") or _is_of_another_tuner(given):
         raise InputError(
             f"{given!r} cannot be searched. Write a Real, an Integer, a Choice, a list or a SciPy "
             "distribution"
         )
+
+
+def _is_of_another_tuner(given: Any) -> bool:
+    match given:
+        case tuple((RealNumber(), RealNumber(), "uniform" | "log-uniform")):  # scikit-optimize's
+            return True
+    return type(given).__module__.startswith(OTHER_TUNERS)
 
 
 def _nested(options: Mapping[Any, Any]) -> tuple[dict[str, Dimension], ...]:

@@ -20,7 +20,10 @@ from distopt.spaces.space import Space
 from tests.engine.pools import run_search
 from tests.helpers import assert_same_trials
 
-pytestmark = pytest.mark.usefixtures("running_ray")
+pytestmark = [
+    pytest.mark.usefixtures("running_ray"),
+    pytest.mark.filterwarnings("ignore:.* trials failed"),
+]
 
 
 def by_k(result):

@@ -26,6 +26,8 @@ from tests.helpers import assert_same_trials, make_classes, make_table, quick_tu
 
 SPACE = {"x": Real(-5, 5), "k": Integer(1, 9), "kind": ["a", "b"]}
 
+pytestmark = pytest.mark.filterwarnings("ignore:.* trials failed")
+
 
 def bowl(params):
     if params["k"] == 9:

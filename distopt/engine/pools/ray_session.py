@@ -2,10 +2,12 @@
 
 import atexit
 import contextlib
+import logging
 import os
 import sys
 import threading
 import time
+import warnings
 from concurrent.futures import Future
 from typing import Any, ClassVar
 
@@ -44,6 +46,7 @@ class RaySession:
         self._connected: Future[None] = Future()
         self._finished = threading.Event()
         self._users = 0
+        _spare_notebooks_rays_advice()
         self._thread = threading.Thread(target=self._hold, args=(cpus, address), daemon=True)
         self._thread.start()
 
@@ -156,6 +159,13 @@ def callers_ray_is_running() -> bool:
 def inside_a_fork() -> bool:
     """Of a process that has used Ray, whose gRPC library would hang here."""
     return RaySession._process not in (None, os.getpid())
+
+
+def _spare_notebooks_rays_advice() -> None:
+    """Importing Ray there asks for ipywidgets, which distopt does not use."""
+    if "ipykernel" in sys.modules and "ray" not in sys.modules:
+        warnings.filterwarnings("ignore", "IProgress not found")
+        logging.getLogger("ray.widgets").setLevel(logging.WARNING)
 
 
 def _environment() -> dict[str, str]:
