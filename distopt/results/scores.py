@@ -1,9 +1,13 @@
 """Scores and settings as people read them, in the terminal and in the report."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pandas as pd
+
+from distopt.evaluation.metrics import METRICS
+from distopt.evaluation.tasks import Regression
+from distopt.tables.wording import counted
 
 BATCH_NOTE = (
     "Test scores come from models that never saw the test rows. The saved models were fitted "
@@ -24,6 +28,26 @@ def number(value: Any, is_r2: bool = False) -> str:
 def spread(deviation: float) -> str:
     """Two digits, which is all that a few folds can tell."""
     return number(float(f"{deviation:.2g}"))
+
+
+def in_words(scores: Mapping[str, float], metrics: Iterable[str]) -> str:
+    return ", ".join(
+        f"{METRICS[name].label} {number(scores.get(name), name == 'r2')}"
+        for name in dict.fromkeys(metrics)
+    )
+
+
+def on_suspects(summary: Mapping[str, Any]) -> str:
+    """How the suspect rows bear on the test scores, if they do."""
+    suspects = summary["evaluation"].get("suspects")
+    if not suspects or not suspects["test_without"]:
+        return ""
+    metrics = (*Regression.headline, summary["settings"]["scoring"])
+    return (
+        f"The test scores include {counted(suspects['tested'], 'suspect row')}. On the other rows "
+        f"they are {in_words(suspects['test_without'], metrics)}, which flatters the model unless "
+        "the data are at fault. If they are, correct the table and tune again."
+    )
 
 
 def parameters(params: Mapping[str, Any]) -> str:

@@ -7,8 +7,9 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from distopt.arrays import Floats
-from distopt.results.analysis.insights import model_name, spans_decades
+from distopt.arrays import Floats, spans_decades
+from distopt.evaluation.metrics import METRICS
+from distopt.results.analysis.insights import model_name
 from distopt.results.analysis.sampling import sample
 from distopt.results.figures.scales import OFF_SCALE, Scale, mark_off_scale
 from distopt.results.figures.styled import (
@@ -24,13 +25,18 @@ from distopt.results.figures.styled import (
     new_figure,
 )
 from distopt.results.figures.subjects import only_for
+from distopt.results.figures.text import NORMAL, shortened
+from distopt.results.names import Labels, Names
 from distopt.results.run import Run
+from distopt.results.score_tables import as_shown, headline_column
 from distopt.results.scores import number
 
 MOST_POINTS = 1_000
 """Of each split, in each panel."""
 OVERSHOOT = 0.25
 """An axis follows predictions this share of the reference's range beyond it, and no further."""
+TITLE_ROOM = 1.85
+"""In inches."""
 
 _STYLES: dict[str, dict[str, Any]] = {
     "train": {"label": "Training", "color": ORANGE, "marker": "o", "ls": ""},
@@ -38,40 +44,58 @@ _STYLES: dict[str, dict[str, Any]] = {
 }
 
 
+def tested_name(run: Run, model: str | None) -> str:
+    """`model`, if the run has it; for None, the predictions behind the run's own test scores."""
+    headline = headline_column(run.summary, run.predictions)
+    return headline if model in (None, headline) else model_name(run, model)
+
+
 @only_for("regression")
-def predictions(run: Run, model: str | None = None) -> StyledFigure:
-    """Predicted against reference values: a panel for each model, or for the one named."""
-    names = list(run.models) if model is None else [model_name(run, model)]
-    points, target = _points(run, ["reference", *names]), run.summary["target"]
+def predictions(run: Run, model: str | None = None, *, labels: Labels = None) -> StyledFigure:
+    """Predicted against reference values: a panel for each model, or for the one named.
+
+    A nested run's first panel is the "whole procedure", whose score is the one to quote.
+    """
+    names = Names(run, labels)
+    drawn = list(dict.fromkeys([tested_name(run, model), *(run.models if model is None else ())]))
+    points, target = _points(run, ["reference", *drawn]), names.column(run.summary["target"])
     scale = _target_scale(np.concatenate(list(points.values()), axis=1))
-    scores = {entry["model"]: entry["test"] for entry in run.summary["leaderboard"]}
-    columns = columns_for(len(names))
-    with new_figure(run, {1: COLUMN, 2: 5.0, 3: PAGE}[columns]) as figure:
+    scores = {entry["model"]: entry["test"] for entry in as_shown(run.summary)}
+    metric = "log_rmse" if run.task.fits_logs else "r2"
+    columns = columns_for(len(drawn))
+    room = TITLE_ROOM if columns > 1 else COLUMN - 0.8
+    titles = [shortened(names.model(name), room, NORMAL, lines=3) for name in drawn]
+    top = 0.1 + 0.13 * max(len(title.splitlines()) for title in titles)
+    with new_figure(run, {1: COLUMN, 2: 5.0, 3: PAGE}[columns], names) as figure:
         panels = figure.panels(
-            len(names),
+            len(drawn),
             None,
-            Margins(left=0.38, right=0.1, bottom=0.24, top=0.22),
+            Margins(left=0.38, right=0.1, bottom=0.24, top=top),
             columns=columns,
             header=0.22,
             shared_x=scale.with_unit(f"Reference {target}"),
             shared_y=scale.with_unit(f"Predicted {target}"),
         )
         off_scale = False
-        for at, (name, axes) in enumerate(zip(names, panels, strict=True)):
+        for at, (name, axes) in enumerate(zip(drawn, panels, strict=True)):
             scale.apply(axes.xaxis)
             scale.apply(axes.yaxis)
             axes.plot(*2 * [[scale.low, scale.high]], color=GREY, lw=0.7)
             for split, values in points.items():
                 off_scale |= _scatter(axes, split, values[0], values[1 + at], scale, scale)
-            axes.set_title(f"{name}: test R² {number(scores[name].get('r2'), is_r2=True)}")
+            score = number(scores[name].get(metric), is_r2=metric == "r2")
+            weight = "bold" if len(drawn) > 1 and not at else "normal"
+            axes.set_title(titles[at], size=NORMAL, weight=weight)
+            score = f"Test {METRICS[metric].label} {score}"
+            axes.text(0.04, 0.97, score, transform=axes.transAxes, va="top", weight=weight)
         figure.top_legend(_legend(off_scale))
     return figure
 
 
 @only_for("regression")
-def residuals(run: Run, model: str | None = None) -> StyledFigure:
-    """A model's errors against its predictions, and their distribution; the winner's by default."""
-    points = _points(run, ["reference", model_name(run, model)])
+def residuals(run: Run, model: str | None = None, *, labels: Labels = None) -> StyledFigure:
+    """Errors against predictions, and their distribution; by default those of the run's scores."""
+    names, points = Names(run, labels), _points(run, ["reference", tested_name(run, model)])
     pooled = np.concatenate(list(points.values()), axis=1)
     across = _target_scale(pooled, without_reference=True)
     # Over several decades, differences would show the errors of the largest values alone.
@@ -80,9 +104,9 @@ def residuals(run: Run, model: str | None = None) -> StyledFigure:
     reach = (1 + OVERSHOOT) * np.ptp(np.log10(pooled[0]) if across.log else pooled[0])
     up = Scale.around(np.append(errors[np.abs(errors) <= reach], 0))
     edges = np.linspace(up.low, up.high, int(np.clip(np.sqrt(len(errors)), 8, 36)) + 1)
-    with new_figure(run) as figure:
+    with new_figure(run, names=names) as figure:
         cloud, spread = figure.panels(2, 2.3, columns=2, header=0.22)
-        across.apply(cloud.xaxis, f"Predicted {run.summary['target']}")
+        across.apply(cloud.xaxis, f"Predicted {names.column(run.summary['target'])}")
         up.apply(cloud.yaxis, label)
         up.apply(spread.xaxis, label)
         cloud.plot([across.low, across.high], [0, 0], color=GREY, lw=0.7)
