@@ -12,6 +12,7 @@ import pandas as pd
 
 from distopt.arrays import Bools, Floats, Ints
 from distopt.progress import Progress
+from distopt.tables import Schema
 
 MOST_EXACT = 4
 """Up to this many inputs, every order is taken."""
@@ -25,12 +26,13 @@ def background_size(inputs: int) -> int:
     return int(np.clip(PREDICTIONS_PER_ROW // max(1, steps), FEWEST_BACKGROUND, MOST_BACKGROUND))
 
 
-def representatives(X: Floats, is_category: Bools, predicted: Floats, count: int) -> Ints:
+def representatives(X: Floats, schema: Schema, predicted: Floats, count: int) -> Ints:
     """Rows whose inputs and predictions are each spread as those of all of `X` are.
 
     Kernel herding (Chen, Welling and Smola, 2010) gets far closer than a random sample.
     """
     outputs = predicted.reshape(len(X), -1)
+    is_category = np.array([column.kind == "category" for column in schema.features])
     alike = _likeness(X, is_category) + _likeness(outputs, np.zeros(outputs.shape[1], bool))
     usual, so_far = alike.mean(axis=1), np.zeros(len(X))
     chosen: list[int] = []

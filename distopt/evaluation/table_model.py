@@ -160,14 +160,6 @@ class TableModel(BaseEstimator):
             return np.zeros(len(inputs.X), bool)
         return self.groups_.holds(self.groups_.places(inputs.X, inputs.ids))
 
-    def class_number(self, label: Any) -> int:
-        """The place of a class, which may be given as text."""
-        classes = [str(each) for each in self.schema.classes]
-        if str(label) not in classes:
-            has = listed(classes) if classes else "none, since it is a regression"
-            raise InputError(f"this run has no class {label!r}; it has {has}")
-        return classes.index(str(label))
-
     def _contributions(
         self, inputs: _Inputs, values: Floats, outputs: Ints, count: int | None, progress: bool
     ) -> dict[str, Floats]:
@@ -177,9 +169,8 @@ class TableModel(BaseEstimator):
         if not isinstance(count, Integral) or count < 1:
             raise InputError(f"--background must be a whole number of at least 1, got {count!r}")
         sample = self.support_.sample
-        is_category = np.array([column.kind == "category" for column in self.schema.features])
         background = sample[
-            representatives(sample, is_category, self.predict_encoded(sample), int(count))
+            representatives(sample, self.schema, self.predict_encoded(sample), int(count))
         ]
         with progress_display(progress) as display:
             baseline, parts = shapley_values(self.predict_encoded, X, outputs, background, display)
@@ -195,7 +186,7 @@ class TableModel(BaseEstimator):
         return columns
 
     def _explained_outputs(self, decisions: Any, label: Any) -> Ints:
-        return np.full(len(decisions), 0 if label is None else self.class_number(label))
+        return np.full(len(decisions), 0 if label is None else class_number(self.schema, label))
 
     def _estimates(self, inputs: _Inputs) -> Estimates:
         check_is_fitted(self, "parts_")
@@ -333,6 +324,15 @@ def _after_kept(kept: dict[str, Any], columns: dict[str, Any]) -> pd.DataFrame:
     if clashes := [name for name in kept if name in columns]:
         raise InputError(f"cannot keep {listed(clashes)}: the output has a column of that name")
     return pd.DataFrame(kept | columns)
+
+
+def class_number(schema: Schema, label: Any) -> int:
+    """The place of a class, which may be given as text."""
+    classes = [str(each) for each in schema.classes]
+    if str(label) not in classes:
+        has = listed(classes) if classes else "none, since it is a regression"
+        raise InputError(f"this run has no class {label!r}; it has {has}")
+    return classes.index(str(label))
 
 
 def model_class(task: Task) -> type[TableModel]:

@@ -1,5 +1,6 @@
 """What figures and pages call columns, models and optimizers."""
 
+import re
 from collections.abc import Mapping
 from typing import TypeAlias
 
@@ -33,6 +34,19 @@ class Names:
     def column(self, name: str) -> str:
         """Also a search's parameter or objective."""
         return self.labels.get(name, name)
+
+    def term(self, text: str) -> str:
+        """A model's term, such as a^2 * kind=red, with its columns' labels."""
+        columns = sorted(_columns(self._subject), key=len, reverse=True)
+        factor = rf"(?:^|(?<=\* ))(?:{'|'.join(map(re.escape, columns))})(?=$|[=^ ])"
+        return re.sub(factor, lambda found: self.column(found[0]), text)
+
+    @property
+    def outcome(self) -> str:
+        """A run's target, per unit of any exposure."""
+        assert isinstance(self._subject, Run)
+        schema = self._subject.table.schema
+        return " per ".join(self.column(name) for name in (schema.target, schema.exposure) if name)
 
     def model(self, name: str) -> str:
         run, full = self._subject, name

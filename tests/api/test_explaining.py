@@ -12,7 +12,7 @@ from distopt import InputError
 from distopt.evaluation import contributions
 from distopt.evaluation.contributions import representatives, shapley_values
 from distopt.progress import Progress
-from distopt.tables import table_bytes
+from distopt.tables import Column, Schema, table_bytes
 from tests.helpers import ROOT, command, make_classes, make_table, quick_tune
 
 FIXTURES = ROOT / "tests/fixtures/format-3"
@@ -81,7 +81,8 @@ def test_the_work_grows_in_step_with_rows_and_inputs(monkeypatch):
 def test_the_background_is_more_like_the_table_than_random_rows_are():
     rng = np.random.default_rng(0)
     X = np.column_stack([rng.normal(size=(500, 5)), rng.random(500) < 0.25])
-    rows = representatives(X, np.arange(6) == 5, X.sum(axis=1), 16)
+    columns = [Column(str(at), "category" if at == 5 else "number") for at in range(6)]
+    rows = representatives(X, Schema("y", tuple(columns)), X.sum(axis=1), 16)
 
     def error(rows):
         return np.linalg.norm((X[rows].mean(axis=0) - X.mean(axis=0)) / X.std(axis=0))

@@ -60,7 +60,10 @@ def test_the_curves_enclose_the_areas_that_the_run_reports(binary):
     ]:
         axes = draw(binary).axes[0]
         assert area(axes.lines[0]) == pytest.approx(oracle(*given, sample_weight=test["weight"]))
-        assert axes.get_legend().get_texts()[0].get_text() == f"knn ({scores[name]:.3f})"
+        assert (
+            axes.get_legend().get_texts()[0].get_text()
+            == f"Bagged k-nearest neighbours ({scores[name]:.3f})"
+        )
 
 
 def test_each_of_many_classes_has_its_curve(multiclass):

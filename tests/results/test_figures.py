@@ -16,6 +16,7 @@ from distopt.results.figures.accuracy import MOST_POINTS
 from distopt.results.figures.scales import Scale, date_axis, length_of
 from distopt.results.figures.styled import new_figure
 from distopt.results.figures.text import fonts_for, shortened, shortened_apart, width_of
+from distopt.results.names import Names
 from distopt.tables import csv_bytes
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -52,7 +53,7 @@ def labelled(axes, label):
 
 def test_predictions_show_each_models_training_and_test_rows(run):
     for name, axes in zip(run.models, figures.predictions(run).axes, strict=True):
-        assert axes.get_title("left").startswith(name)
+        assert " ".join(axes.get_title("left").split()) == Names(run).model(name)
         for split, label in [("train", "Training"), ("test", "Test")]:
             rows = run.predictions[run.predictions["split"] == split]
             np.testing.assert_array_equal(labelled(axes, label), rows[["reference", name]])

@@ -88,7 +88,7 @@ def test_a_format_1_run_claims_nothing_that_came_later(tmp_path):
     assert "knn: 3 presets or random draws" in methods
     assert "n_neighbors 2, 5" in page.text("ranges-knn")
     assert page.text("outcome").startswith("Best by")
-    assert len(page.values("src")) == 8
+    assert len(page.values("src")) == 9
 
 
 def test_moves_are_told_from_the_generations_where_no_origin_was_recorded(mixed):

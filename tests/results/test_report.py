@@ -53,14 +53,14 @@ def page(files):
 
 def test_every_figure_is_saved_twice_and_the_page_comes_last(files):
     names = "predictions residuals convergence hyperparameters importance partial_dependence"
-    names += " response_surface relevances"
+    names += " response_surface surface_3d relevances"
     figures = [f"figures/{name}.{kind}" for name in names.split() for kind in ("png", "svg")]
-    assert list(files) == [*figures, "report.html"]
+    assert list(files) == [*figures, "report.xlsx", "report.html"]
 
 
 def test_the_page_needs_no_other_file(page, files):
     images = [base64.b64decode(url.split(";base64,")[1]) for url in page.values("src")]
-    assert len(images) == 8
+    assert len(images) == 9
     assert all(image in files.values() for image in images)
     anchors = {f"#{name}" for name in page.values("id")}
     assert set(page.values("href")) <= {*anchors, *files, "data:,"}
@@ -129,8 +129,8 @@ def test_a_nested_comparison_with_failures():
     assert f"whole procedure {run.summary['best']['test']['r2']:.4f}" in page.text("test-scores")
     assert trials.loc[trials["status"] == "failed", "cause"].iloc[0] in page.text("families")
     finals = trials[trials["status"] == "ok"].groupby(["optimizer", "seed"])["loss"].min()
-    for optimizer in ("mvo", "random"):
-        assert f"linear {optimizer} {finals[optimizer].median():.4g}" in page.text("optimizers")
+    for optimizer, name in [("mvo", "Multi-Verse Optimizer"), ("random", "Random search")]:
+        assert f"linear {name} {finals[optimizer].median():.4g}" in page.text("optimizers")
 
 
 def test_a_batch_is_drawn_again_with_its_index(tmp_path):

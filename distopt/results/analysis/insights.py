@@ -1,20 +1,22 @@
 """What a model does with its inputs: permutation importance and partial dependence."""
 
 import weakref
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from sklearn.base import clone
 
-from distopt.arrays import Floats, Ints, rows_of
+from distopt.arrays import Floats, Ints, rows_of, spans_decades
 from distopt.errors import InputError
+from distopt.evaluation.contributions import representatives
 from distopt.evaluation.metrics import METRICS
 from distopt.evaluation.table_model import TableModel
 from distopt.models.base.stepwise import Stepwise
 from distopt.results.analysis.privacy import private_features, public_names
 from distopt.results.analysis.sampling import sample
 from distopt.results.run import Run, StoredTable
+from distopt.results.score_tables import headline_column
 from distopt.tables.columns.schema import Column
 from distopt.tables.wording import listed
 
@@ -24,7 +26,8 @@ PREDICTIONS_PER_ROW, FEWEST_PREDICTIONS, MOST_PREDICTIONS = 5, 2_000, 36_000
 STEADY_ROWS = 200
 """With fewer shuffled rows the ranking is mostly noise, so wide tables may use more predictions."""
 FEWEST_SHUFFLES, MOST_SHUFFLES = 3, 20
-BACKGROUND_ROWS = 40
+BACKGROUND_ROWS = {"regression": 20, "classification": 40}
+CANDIDATE_ROWS = 300
 MOST_LEVELS = 10
 CELLS_PER_CALL = 2_000_000
 
@@ -62,6 +65,8 @@ class Sweep:
 
 
 _IMPORTANCES: weakref.WeakKeyDictionary[Run, dict[str, Importance]] = weakref.WeakKeyDictionary()
+_SURFACES: weakref.WeakKeyDictionary[Run, dict[object, Floats]] = weakref.WeakKeyDictionary()
+"""The latest one, since it is drawn both flat and in three dimensions."""
 
 
 def model_name(run: Run, model: str | None) -> str:
@@ -71,6 +76,12 @@ def model_name(run: Run, model: str | None) -> str:
     if model not in list(run.models):
         raise InputError(f"this run has no model {model!r}; it has {', '.join(run.models)}")
     return model
+
+
+def tested_name(run: Run, model: str | None) -> str:
+    """`model`, if the run has it; for None, the predictions behind the run's own test scores."""
+    headline = headline_column(run.summary, run.predictions)
+    return headline if model in (None, headline) else model_name(run, model)
 
 
 def fit_to_sample(unfitted: TableModel, table: StoredTable, rows: Ints) -> tuple[TableModel, int]:
@@ -136,29 +147,43 @@ def _effort(table: StoredTable) -> tuple[int, int]:
 
 
 def sweeps(
-    run: Run, model: str | None, features: Sequence[str] | None, most: int, points: int
+    run: Run,
+    model: str | None,
+    features: Sequence[str] | None,
+    most: int,
+    points: int,
+    fixed: Collection[int] = (),
+    among: Collection[int] | None = None,
 ) -> list[Sweep]:
     """For the named features, or else for up to `most` of the most important that vary.
 
-    A private feature is swept only if it is named, since an axis would show its values.
+    Those are picked from the places `among`, if given. A private feature is swept only if it is
+    named, since an axis would show its values.
     """
     table = run.table
     if features is not None:
-        return [_named_sweep(table, name, points) for name in features]
+        return [_named_sweep(table, name, points, fixed) for name in features]
     found: list[Sweep] = []
     private = private_features(run)
     for place in permutation_importance(run, model).ranking:
-        wanted = len(found) < most and table.schema.features[place].name not in private
+        is_free = place not in fixed and (among is None or place in among)
+        wanted = len(found) < most and is_free and table.schema.features[place].name not in private
         if wanted and (sweep := _sweep(table, place, points)):
             found.append(sweep)
     return found
 
 
-def _named_sweep(table: StoredTable, name: str, points: int) -> Sweep:
+def feature_place(table: StoredTable, name: str) -> int:
     names = [column.name for column in table.schema.features]
     if name not in names:
         raise InputError(f"this run has no feature {name!r}; it has {listed(names)}")
-    if sweep := _sweep(table, names.index(name), points):
+    return names.index(name)
+
+
+def _named_sweep(table: StoredTable, name: str, points: int, fixed: Collection[int]) -> Sweep:
+    if (place := feature_place(table, name)) in fixed:
+        raise InputError(f"the feature {name!r} cannot be both fixed and varied")
+    if sweep := _sweep(table, place, points):
         return sweep
     raise InputError(f"the feature {name!r} has only one value")
 
@@ -174,8 +199,10 @@ def _sweep(table: StoredTable, place: int, points: int) -> Sweep | None:
         commonest = np.argsort(-counts, kind="stable")[: min(MOST_LEVELS, np.count_nonzero(counts))]
         return Sweep(place, column, np.sort(distinct[commonest]))
     whole = (distinct == distinct.round()).all()
-    if len(distinct) == 2 or (whole and np.ptp(distinct) < points):
+    if len(distinct) == 2:
         return Sweep(place, column, distinct)
+    if whole and np.ptp(distinct) < points:
+        return Sweep(place, column, distinct[0] + np.arange(np.ptp(distinct) + 1))
     low, high = np.quantile(seen, [0.01, 0.99], method="nearest")
     if low == high:
         low, high = distinct[[0, -1]]
@@ -184,19 +211,20 @@ def _sweep(table: StoredTable, place: int, points: int) -> Sweep | None:
     return Sweep(place, column, np.linspace(low, high, points))
 
 
-def spans_decades(values: Floats) -> bool:
-    """Whether a linear axis would squeeze most of them into a corner."""
-    low, middle, high = np.quantile(values, [0, 0.5, 1])
-    return bool(low > 0 and high > 100 * low and high > 15 * middle)
+def background_rows(run: Run) -> Ints:
+    """Few rows that stand for the table, in its inputs and in its target."""
+    table, count = run.table, min(len(run.table.y), CANDIDATE_ROWS)
+    # Evenly spread over the targets, so that even these have each class's share.
+    ranks = (2 * np.arange(count) + 1) * len(table.y) // (2 * count)
+    rows = np.argsort(table.y, kind="stable")[ranks]
+    wanted = BACKGROUND_ROWS[run.task.name]
+    return rows[representatives(table.X[rows], table.schema, table.y[rows], wanted)]
 
 
 def partial_dependence(run: Run, model: str | None, sweeps: Sequence[Sweep]) -> list[Floats]:
     """For each sweep, the saved model's mean outputs, a row for each value of that feature."""
     table = run.table
-    # Evenly spread over the targets, so that so few rows still have each class's share.
-    count = min(len(table.y), BACKGROUND_ROWS)
-    ranks = (2 * np.arange(count) + 1) * len(table.y) // (2 * count)
-    rows = np.argsort(table.y, kind="stable")[ranks]
+    rows = background_rows(run)
     blocks = []
     for sweep in sweeps:
         blocks.append(np.tile(table.X[rows], (len(sweep.values), 1)))
@@ -206,15 +234,21 @@ def partial_dependence(run: Run, model: str | None, sweeps: Sequence[Sweep]) -> 
     return np.split(means, np.cumsum([len(sweep.values) for sweep in sweeps[:-1]], dtype=int))
 
 
-def surface(run: Run, model: str | None, across: Sweep, up: Sweep) -> Floats:
+def surface(
+    run: Run, model: str | None, across: Sweep, up: Sweep, fixed: Mapping[int, float] | None = None
+) -> Floats:
     """The saved model's outputs for a typical row, shaped (up, across, outputs)."""
     table = run.table
     X = table.X[sample(len(table.y), MOST_FITTED_ROWS)]
     typical = [_typical(*each) for each in zip(table.schema.features, X.T, strict=True)]
+    typical = [(fixed or {}).get(place, value) for place, value in enumerate(typical)]
     grid = np.tile(typical, (len(up.values), len(across.values), 1))
     grid[:, :, across.place], grid[:, :, up.place] = np.meshgrid(across.values, up.values)
-    predicted = run.models[model_name(run, model)].predict_encoded(grid.reshape(-1, len(typical)))
-    return _as_outputs(predicted, *grid.shape[:2])
+    name, known = model_name(run, model), _SURFACES.setdefault(run, {})
+    if (key := (name, grid.tobytes())) not in known:
+        known.clear()
+        known[key] = run.models[name].predict_encoded(grid.reshape(-1, len(typical)))
+    return _as_outputs(known[key], *grid.shape[:2])
 
 
 def _as_outputs(predicted: Floats, *shape: int) -> Floats:

@@ -2,7 +2,10 @@
 
 from distopt.results.figures.accuracy import predictions, residuals
 from distopt.results.figures.classes import class_scores, confusion_matrix
-from distopt.results.figures.effects import partial_dependence, response_surface
+from distopt.results.figures.inputs.curves import curves
+from distopt.results.figures.inputs.dependence import partial_dependence
+from distopt.results.figures.inputs.surface_3d import surface_3d
+from distopt.results.figures.inputs.surfaces import response_surface
 from distopt.results.figures.probabilities import calibration, precision_recall, roc
 from distopt.results.figures.rankings import importance, relevances
 from distopt.results.figures.searches.front import pareto
@@ -15,6 +18,7 @@ __all__ = [
     "class_scores",
     "confusion_matrix",
     "convergence",
+    "curves",
     "hyperparameters",
     "importance",
     "learning_curves",
@@ -27,4 +31,5 @@ __all__ = [
     "residuals",
     "response_surface",
     "roc",
+    "surface_3d",
 ]

@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 
 from distopt.arrays import Floats, spans_decades
 from distopt.evaluation.metrics import METRICS
-from distopt.results.analysis.insights import model_name
+from distopt.results.analysis.insights import tested_name
 from distopt.results.analysis.sampling import sample
 from distopt.results.figures.scales import OFF_SCALE, Scale, mark_off_scale
 from distopt.results.figures.styled import (
@@ -28,7 +28,7 @@ from distopt.results.figures.subjects import only_for
 from distopt.results.figures.text import NORMAL, shortened
 from distopt.results.names import Labels, Names
 from distopt.results.run import Run
-from distopt.results.score_tables import as_shown, headline_column
+from distopt.results.score_tables import as_shown
 from distopt.results.scores import number
 
 MOST_POINTS = 1_000
@@ -42,12 +42,6 @@ _STYLES: dict[str, dict[str, Any]] = {
     "train": {"label": "Training", "color": ORANGE, "marker": "o", "ls": ""},
     "test": {"label": "Test", "color": BLUE, "marker": "^", "ls": ""},
 }
-
-
-def tested_name(run: Run, model: str | None) -> str:
-    """`model`, if the run has it; for None, the predictions behind the run's own test scores."""
-    headline = headline_column(run.summary, run.predictions)
-    return headline if model in (None, headline) else model_name(run, model)
 
 
 @only_for("regression")

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from distopt.arrays import Floats, Ints
 from distopt.results.analysis.classes import ClassResults
-from distopt.results.analysis.insights import model_name
+from distopt.results.analysis.insights import tested_name
 from distopt.results.figures.scales import Scale, level_axis, rotation
 from distopt.results.figures.styled import (
     BLACK,
@@ -20,7 +20,8 @@ from distopt.results.figures.styled import (
     new_figure,
 )
 from distopt.results.figures.subjects import only_for
-from distopt.results.figures.text import NORMAL, shortened_apart, width_of
+from distopt.results.figures.text import NORMAL, shortened_apart, some_of, width_of
+from distopt.results.names import Labels, Names
 from distopt.results.run import Run
 
 MOST_CLASSES = 40
@@ -33,50 +34,52 @@ _MARKS = {"Precision": ("o", ORANGE), "Recall": ("^", BLUE), "F1": ("|", BLACK)}
 
 
 @only_for("classification")
-def confusion_matrix(run: Run, model: str | None = None) -> StyledFigure:
+def confusion_matrix(run: Run, model: str | None = None, *, labels: Labels = None) -> StyledFigure:
     """Test rows by true and predicted class, coloured by their share of the true class."""
-    results, target = ClassResults.of(run, model_name(run, model)), run.summary["target"]
-    counts, labels = _pooled(results.confusion(), results.labels)
+    names = Names(run, labels)
+    results, target = ClassResults.of(run, tested_name(run, model)), names.outcome
+    counts, classes = _pooled(results.confusion(), results.labels)
     with np.errstate(invalid="ignore"):
         shares = 100 * counts / counts.sum(axis=1, keepdims=True)
-    widest = max(map(width_of, shortened_apart(labels, NAME_ROOM)))
+    widest = max(map(width_of, shortened_apart(classes, NAME_ROOM)))
     margins = Margins(left=widest + 0.45, right=0.85)
-    side = min(1.5 + 0.18 * len(labels), PAGE - margins.left - margins.right)
-    if (for_upright_names := (widest + 0.08) * len(labels)) <= SMALL_SIDE:
+    side = min(1.5 + 0.18 * len(classes), PAGE - margins.left - margins.right)
+    if (for_upright_names := (widest + 0.08) * len(classes)) <= SMALL_SIDE:
         side = max(side, for_upright_names)
-    margins = margins._replace(bottom=0.52 + rotation(labels, side, NAME_ROOM)[1])
-    with new_figure(run, margins.left + side + margins.right) as figure:
+    margins = margins._replace(bottom=0.52 + rotation(classes, side, NAME_ROOM)[1])
+    with new_figure(run, margins.left + side + margins.right, names) as figure:
         (axes,) = figure.panels(1, side, margins)
-        edges = np.arange(len(labels) + 1) - 0.5
+        edges = np.arange(len(classes) + 1) - 0.5
         cells = axes.pcolormesh(edges, edges, shares, cmap="Blues", vmin=0, vmax=100)
-        level_axis(axes.xaxis, f"Predicted {target}", labels, NAME_ROOM)
-        level_axis(axes.yaxis, f"True {target}", labels, NAME_ROOM)
+        level_axis(axes.xaxis, f"Predicted {target}", classes, NAME_ROOM)
+        level_axis(axes.yaxis, f"True {target}", classes, NAME_ROOM)
         axes.invert_yaxis()
         axes.spines[:].set_visible(True)
-        _print_counts(axes, counts, shares, side / len(labels))
+        _print_counts(axes, counts, shares, side / len(classes))
         Scale(0, 100).apply(figure.colour_scale(cells, axes), "Share of true class (%)")
     return figure
 
 
 @only_for("classification")
-def class_scores(run: Run, model: str | None = None) -> StyledFigure:
+def class_scores(run: Run, model: str | None = None, *, labels: Labels = None) -> StyledFigure:
     """Each class's precision, recall and F1 on the test rows; of many, those with the lowest F1."""
-    scores = ClassResults.of(run, model_name(run, model)).scores()
+    names, scores = Names(run, labels), ClassResults.of(run, tested_name(run, model)).scores()
     shown = scores.sort_values("F1", kind="stable")[:MOST_CLASSES]
-    labels = shortened_apart(shown.index, 2 * NAME_ROOM)
-    names = [f"{label} ({rows:,})" for label, rows in zip(labels, shown["Test rows"], strict=True)]
-    margins = Margins(left=max(map(width_of, names)) + 0.4, bottom=0.42)
-    with new_figure(run, margins.left + 3 + margins.right) as figure:
-        (axes,) = figure.panels(1, max(0.9, ROW * len(names)), margins, header=0.22)
+    classes = zip(shortened_apart(shown.index, 2 * NAME_ROOM), shown["Test rows"], strict=True)
+    ticks = [f"{label} ({rows:,})" for label, rows in classes]
+    margins = Margins(left=max(map(width_of, ticks)) + 0.4, bottom=0.42)
+    with new_figure(run, margins.left + 3 + margins.right, names) as figure:
+        (axes,) = figure.panels(1, max(0.9, ROW * len(ticks)), margins, header=0.22)
         least = np.nanmin(shown[list(_MARKS)].to_numpy(), initial=0.9)
         Scale.around([least, 1]).apply(axes.xaxis, "Test score")
-        level_axis(axes.yaxis, "Class (test rows)", names, PAGE)
+        note = some_of(len(shown), len(scores), "classes")
+        level_axis(axes.yaxis, "Class (test rows)", ticks, PAGE, note and f"the weakest {note}")
         axes.grid(axis="y", color="0.9", lw=0.6)
         lines: list[Artist] = []
         for score, (marker, colour) in _MARKS.items():
             size, edge = (7, 1.2) if marker == "|" else (4.5, 0)
             style: dict[str, Any] = {"label": score, "color": colour, "ms": size, "mew": edge}
-            lines += axes.plot(shown[score], range(len(names)), marker, **style)
+            lines += axes.plot(shown[score], range(len(ticks)), marker, **style)
         figure.top_legend(lines)
     return figure
 

@@ -63,6 +63,11 @@ class Scale:
         steps += [f"{self._offset:+.12g}"] * bool(self._offset)
         return f"{label} ({', '.join(steps)})" if steps else label
 
+    def tick_labels(self, ticks: Floats) -> list[str]:
+        if self.log:
+            return [power_of_ten(round(math.log10(tick))) for tick in ticks]
+        return _InUnits(10.0**self._exponent, self._offset).format_ticks(ticks.tolist())
+
     def apply(self, axis: Axis, label: str = "") -> None:
         """Sets the limits, the ticks and any label. A label set elsewhere needs `with_unit`."""
         inches = length_of(axis)
@@ -71,19 +76,18 @@ class Scale:
             _set(axis, scale="log")
             axis.set_major_locator(ticker.LogLocator(numticks=2 + int(1.8 * inches)))
             axis.set_minor_locator(ticker.NullLocator())
-            axis.set_major_formatter(lambda value, _: power_of_ten(round(math.log10(value))))
+            axis.set_major_formatter(lambda value, _: self.tick_labels(np.array([value]))[0])
             label_axis(axis, label, width_of("10-0"))
             return
-        formatter = _InUnits(10.0**self._exponent, self._offset)
         for bins in range(min(7, 3 + round(1.5 * inches)), 0, -1):
             locator = ticker.MaxNLocator(bins, steps=[1, 2, 5, 10])
             ticks = np.asarray(locator.tick_values(self.low, self.high))
-            labels = formatter.format_ticks(ticks[self.holds(ticks)].tolist())
+            labels = self.tick_labels(ticks[self.holds(ticks)])
             widest = max(map(width_of, labels), default=0)
             if axis is axis.axes.yaxis or len(labels) * (widest + 0.08) < inches:
                 break
         axis.set_major_locator(locator)
-        axis.set_major_formatter(formatter)
+        axis.set_major_formatter(_InUnits(10.0**self._exponent, self._offset))
         label_axis(axis, label and self.with_unit(label), widest)
 
     @property
@@ -135,7 +139,9 @@ def date_axis(axis: Axis, label: str, first_day: float, last_day: float) -> None
     label_axis(axis, f"{label} ({shared})" if shared else label, max(map(width_of, texts)))
 
 
-def level_axis(axis: Axis, label: str, levels: Sequence[str], room: float = LEVEL_ROOM) -> None:
+def level_axis(
+    axis: Axis, label: str, levels: Sequence[str], room: float = LEVEL_ROOM, note: str = ""
+) -> None:
     """Level k sits at k. Names that would collide side by side are rotated."""
     names = shortened_apart(levels, room)
     _set(axis, lim=(-0.5, len(names) - 0.5))
@@ -146,7 +152,7 @@ def level_axis(axis: Axis, label: str, levels: Sequence[str], room: float = LEVE
         "rotation_mode": "anchor",
     }
     axis.set_ticks(range(len(names)), names, rotation=angle, **(anchor if angle else {}))
-    label_axis(axis, label, max(map(width_of, names)), drop)
+    label_axis(axis, label, max(map(width_of, names)), drop, note)
 
 
 def rotation(levels: Sequence[str], inches: float, room: float = LEVEL_ROOM) -> tuple[int, float]:
@@ -157,10 +163,16 @@ def rotation(levels: Sequence[str], inches: float, room: float = LEVEL_ROOM) -> 
     return (45, 0.7 * widest) if pitch >= SLANTED_PITCH else (90, widest)
 
 
-def label_axis(axis: Axis, label: str, widest_tick: float, drop: float = 0) -> None:
-    """Places the label outright, which spares matplotlib measuring the ticks on every draw."""
-    axes = axis.axes
-    axis.set_label_text(shortened(label, length_of(axis) + 0.2, NORMAL, lines=2))
+def label_axis(axis: Axis, label: str, widest_tick: float, drop: float = 0, note: str = "") -> None:
+    """Places the label outright, which spares matplotlib measuring the ticks on every draw.
+
+    A `note` follows it in brackets, and is never cut.
+    """
+    axes, room = axis.axes, length_of(axis) + 0.2
+    text = shortened(label, room, NORMAL, lines=1 if note else 2)
+    if note:
+        text += (" " if width_of(f"{text} ({note})", NORMAL) <= room else "\n") + f"({note})"
+    axis.set_label_text(text)
     if axis is axes.xaxis:
         axis.set_label_coords(0.5, -(0.11 + SMALL / 72 + drop) / length_of(axes.yaxis))
     else:

@@ -1,11 +1,10 @@
 """A figure with its own style, laid out in inches and saved to the same bytes every time."""
 
 import contextlib
-import io
 import math
 import warnings
 from collections.abc import Iterator
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import matplotlib.style
 from matplotlib.artist import Artist
@@ -14,15 +13,16 @@ from matplotlib.axis import Axis
 from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
 
+from distopt.results.figures.saving import saved
 from distopt.results.figures.subjects import Subject
-from distopt.results.figures.text import NORMAL, SMALL, fonts_for, shortened
+from distopt.results.figures.text import NORMAL, SMALL, TITLE, fonts_for, shortened
+from distopt.results.formats import DPI
 from distopt.results.names import Names
 from distopt.results.run import Run
 
 PAGE, COLUMN = 7.0, 3.5
 """A journal's usual widths, in inches."""
-SHARED_LABEL = 0.32
-DPI = 200
+SHARED_LABEL, LEGEND_ROW = 0.32, 0.19
 
 # Okabe and Ito's colours, which stay apart under every kind of colour blindness.
 BLUE, RED, GREEN, ORANGE, PINK, SKY = (
@@ -40,7 +40,7 @@ _DASHES = ("-", "--", "-.", ":")
 _STYLE = {
     "font.size": NORMAL,
     "text.parse_math": False,
-    "axes.titlesize": NORMAL + 0.5,
+    "axes.titlesize": TITLE,
     "axes.titley": 1.0,  # Left to itself, a title measures every tick label on every draw.
     "axes.titlepad": 4,
     "axes.titlelocation": "left",
@@ -51,6 +51,7 @@ _STYLE = {
     "lines.markeredgewidth": 0,
     "legend.fontsize": NORMAL,
     "legend.frameon": False,
+    "pdf.fonttype": 42,  # Journals refuse the default, Type 3.
     "svg.fonttype": "none",
     "svg.hashsalt": "distopt",
     **{f"{axis}tick.labelsize": SMALL for axis in "xy"},
@@ -154,11 +155,10 @@ class StyledFigure(Figure):
         bar.solids.set(rasterized=False, edgecolor="face")  # type: ignore[union-attr]
         return place.yaxis
 
-    def to_bytes(self, kind: Literal["png", "svg"]) -> bytes:
-        out = io.BytesIO()
+    def to_bytes(self, kind: str, dpi: int = DPI) -> bytes:
+        """`kind` is one of `FORMATS`."""
         with _styled(self.fonts):
-            self.savefig(out, format=kind, dpi=DPI, metadata={"Date": None})
-        return out.getvalue()
+            return saved(self, kind, dpi)
 
     def _repr_png_(self) -> bytes:
         """Lets a notebook show it, though pyplot was never imported."""

@@ -1,6 +1,7 @@
 """Fits users' text into a figure, and finds fonts that have its characters."""
 
 import contextlib
+import re
 import unicodedata
 from collections.abc import Collection
 from functools import cache
@@ -9,14 +10,27 @@ from matplotlib import font_manager, ft2font
 
 FONT = "DejaVu Sans"
 """It comes with matplotlib, so figures style the same everywhere."""
-SMALL, NORMAL = 7, 8
+SMALL, NORMAL, TITLE = 7, 8, 8.5
 """Sizes in points."""
 
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+_BREAK = re.compile(r"[ _/]+|(?<=\w\w)[-.](?=[^\W\d]{2})")
+"""A line may end after this."""
 
 
 def power_of_ten(exponent: int) -> str:
     return "10" + str(exponent).translate(_SUPERSCRIPTS)
+
+
+def some_of(shown: int, whole: int, noun: str) -> str:
+    """What a figure says if it leaves some out, such as "10 of 65 levels"."""
+    return f"{shown:,} of {whole:,} {noun}" * (shown < whole)
+
+
+def width_in_two_lines(text: str, size: float = SMALL) -> float:
+    """The least that it needs with no word broken."""
+    cuts = [0, *(found.end() for found in _BREAK.finditer(text))]
+    return 1e-6 + min(width_of(f"{text[:cut]}\n{text[cut:]}", size) for cut in cuts)
 
 
 def width_of(text: str, size: float = SMALL) -> float:
@@ -39,8 +53,10 @@ def shortened(
         return text
     if lines > 1:
         first = _head(text, inches, size)
-        cut = max(first.rfind(" "), first.rfind("_")) + 1
-        first = first[:cut] if cut > len(first) / 3 else first
+        ends = (found.end() for found in _BREAK.finditer(text))
+        cut = max((end for end in ends if end <= len(first)), default=0)
+        rest_fits = cut and width_of(text[cut:], size) <= inches
+        first = first[:cut] if rest_fits or cut > len(first) / 3 else first
         return f"{first.rstrip()}\n{shortened(text[len(first) :], inches, size, lines - 1)}"
     room = inches - size / 72
     return f"{_head(text, head * room, size)}…{_head(text[::-1], (1 - head) * room, size)[::-1]}"

@@ -97,9 +97,8 @@ def _written_out(run: Run, family: str, model: TableModel) -> Formula | None:
 
     schema = table.schema
     outcome = schema.target + f" / {schema.exposure}" * bool(schema.exposure)
-    lines = [
-        f"{f'ln({outcome})' if equation.of_log else outcome} = {equation.intercept:.{digits}g}"
-    ]
+    outcome = f"ln({outcome})" if equation.of_log or run.task.fits_logs else outcome
+    lines = [f"{outcome} = {equation.intercept:.{digits}g}"]
     lines += [f"  {_signed(value, digits)} * {term}" for term, value in equation.terms.items()]
     used = {symbol for term in equation.terms for symbol, _ in _factors(term)}
     explained = {s: m for s, m in zip(symbols, meanings, strict=True) if s in used and s != m}

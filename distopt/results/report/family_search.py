@@ -30,6 +30,10 @@ class FamilySearch:
     optimizers: list[str]
     """Those that had a say in which candidates were tried."""
 
+    @property
+    def trials(self) -> int:
+        return self.statuses.total()
+
 
 def family_searches(run: Run, summary: dict[str, Any]) -> dict[str, FamilySearch]:
     return {

@@ -89,11 +89,14 @@ class Result:
 
         return importances(self)
 
-    def report(self, path: Location = "report.html") -> str:
-        """Writes the report, and returns where it is. A folder also gets the figures' files."""
-        from distopt.results.report import write_search_report
+    def report(self, path: Location = "report.html", **options: Any) -> str:
+        """Writes the report, and returns where it is. A folder also gets the figures' files.
 
-        return write_search_report(self, path)
+        The options are `labels`, `dpi` and `formats`, as in `distopt report`.
+        """
+        from distopt.results.report import ReportOptions, write_page
+
+        return write_page(self, path, ReportOptions.of(options))
 
     @cached_property
     def ranked(self) -> list[Trial]:

@@ -8,7 +8,13 @@ import numpy as np
 from matplotlib import ticker
 
 from distopt.arrays import Floats
-from distopt.results.figures.text import SMALL, shortened, shortened_apart, width_of
+from distopt.results.figures.text import (
+    SMALL,
+    shortened,
+    shortened_apart,
+    width_in_two_lines,
+    width_of,
+)
 from distopt.spaces.description import text_of
 from distopt.spaces.space import Params
 
@@ -16,12 +22,17 @@ MOST_OPTIONS = 4
 """A number with more values than this gets a scale, not a place for each."""
 TINY = SMALL - 1
 SCALE_ROOM, INSET, OPTION_ROOM, GAP = 0.85, 0.15, 0.8, 0.04
+NAME_ROOM = (0.75, 1.5)
 """In inches."""
 
 
 class Band:
     def __init__(
-        self, name: str, trials: Sequence[Params], described: Mapping[str, Any] | None = None
+        self,
+        name: str,
+        trials: Sequence[Params],
+        described: Mapping[str, Any] | None = None,
+        label: str = "",
     ) -> None:
         """Without the parameter's description, its range is that of the trials."""
         values = {at: params[name] for at, params in enumerate(trials) if name in params}
@@ -46,7 +57,8 @@ class Band:
         self._scale_room = SCALE_ROOM * bool(numbers)
         widest = max((width_of(label, TINY) for label in self._labels), default=0)
         self._room = self._scale_room + len(options) * (widest + GAP)
-        self.name = shortened(name + " (log)" * self._log, 0.75, SMALL, lines=2)
+        label = (label or name) + " (log)" * self._log
+        self.name = shortened(label, np.clip(width_in_two_lines(label), *NAME_ROOM), SMALL, lines=2)
         self.inches = max(self._room, width_of(self.name) + 0.06)
         """The least that its labels need."""
         self.varies = bool(numbers) or len(options) > 1

@@ -12,14 +12,16 @@ from distopt.results.figures.searches.marks import STATUSES
 from distopt.results.figures.searches.trials import MOST_TRIALS
 from distopt.results.figures.styled import RED, Margins, StyledFigure, new_figure
 from distopt.results.figures.subjects import SEARCH, only_for
+from distopt.results.names import Labels, Names
 from distopt.results.search.arrays import curves_of
 from distopt.results.search.result import Result
 
 
 @only_for(SEARCH)
-def learning_curves(run: Result) -> StyledFigure:
+def learning_curves(run: Result, *, labels: Labels = None) -> StyledFigure:
     """The first objective after each step. A curve ends where its trial did."""
     objective, curves = next(iter(run.objectives)), curves_of(run)
+    names = Names(run, labels)
     status_of = dict(zip(run.trials["trial"], run.trials["status"], strict=True))
     if not (numbers := list(curves)):
         raise InputError(
@@ -32,11 +34,11 @@ def learning_curves(run: Result) -> StyledFigure:
     whole = best[np.isfinite(best)] if len(best) else known[0]
     lasts, least = np.array([each[-1] for each in known]), min(map(np.min, known))
     up = LossAxis(Measure.of_objective(run, objective), lasts, [least, *whole])
-    with new_figure(run, 5.5) as figure:
+    with new_figure(run, 5.5, names) as figure:
         (axes,) = figure.panels(1, 2.6, Margins(bottom=0.42), header=0.2)
         longest = max(map(len, [*shown.values(), best]))
         Scale(0, max(5, 1.02 * longest)).apply(axes.xaxis, "Step")
-        up.scale.apply(axes.yaxis, objective)
+        up.scale.apply(axes.yaxis, names.column(objective))
         handles: list[Artist] = []
         for status, style in STATUSES.items():
             lines = [

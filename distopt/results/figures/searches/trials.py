@@ -5,7 +5,7 @@ bands of one panel, whose x is in inches.
 """
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,8 @@ from distopt.results.figures.searches.losses import LossAxis, Measure
 from distopt.results.figures.searches.marks import TrialMarks
 from distopt.results.figures.styled import GREY, PAGE, Margins, StyledFigure, new_figure
 from distopt.results.figures.subjects import SEARCH, TABLES, Subject, only_for
-from distopt.results.figures.text import SMALL
+from distopt.results.figures.text import SMALL, TITLE, shortened
+from distopt.results.names import Labels, Names
 from distopt.results.run import Run
 from distopt.results.search.arrays import losses_of, params_of, valued
 from distopt.results.search.result import Result
@@ -46,22 +47,28 @@ class _ShownTrials:
 
 @only_for(*TABLES, SEARCH)
 def hyperparameters(
-    run: Subject, model: str | None = None, *, objective: str | None = None
+    run: Subject, model: str | None = None, *, objective: str | None = None, labels: Labels = None
 ) -> StyledFigure:
     """For every family of a run, or every objective of a search, or for the one named."""
+    names = Names(run, labels)
     if isinstance(run, Run):
-        shown, height, least, best = _families(run, model), 0.95, 0.0, "Chosen"
+        shown, height, least, best = _families(run, model, names), 0.95, 0.0, "Chosen"
     else:
-        shown, height, least, best = _objectives(run, objective or model), 1.4, ROW / 4, "Best"
+        shown, height, least, best = (
+            _objectives(run, objective or model, names),
+            1.4,
+            ROW / 4,
+            "Best",
+        )
     rows = [(each, row) for each in shown for row in _rows(each.bands, least)]
     if not rows:
-        names = ", ".join(each.title for each in shown if each.title) or "the search"
-        raise InputError(f"{names} had no hyperparameters to tune")
-    with new_figure(run) as figure:
+        titles = ", ".join(each.title for each in shown if each.title) or "the search"
+        raise InputError(f"{titles} had no hyperparameters to tune")
+    with new_figure(run, PAGE, names) as figure:
         marks = TrialMarks()
-        panels = figure.panels(len(rows), height, MARGINS, header=0.1)
+        panels = figure.panels(len(rows), height, MARGINS, header=0.2)
         for axes, (trials, bands) in zip(panels, rows, strict=True):
-            axes.set_title(trials.title)
+            axes.set_title(shortened(trials.title, ROW, TITLE))
             up = LossAxis(trials.measure, trials.losses)
             x = _frame(axes, up, bands)
             marks.trials(axes, x, Scale(0, ROW), trials.losses, up, trials.statuses)
@@ -71,32 +78,36 @@ def hyperparameters(
     return figure
 
 
-def _families(run: Run, model: str | None) -> list[_ShownTrials]:
+def _families(run: Run, model: str | None, names: Names) -> list[_ShownTrials]:
     families = searches.by_family(run)
     if model is not None:
         if model not in families:
             raise InputError(f"this run tuned {', '.join(families)}, not {model!r}")
         families = {model: families[model]}
-    return [_family(run, family, trials) for family, trials in families.items()]
+    # One trial shows nothing of how the score depends on a setting.
+    families = {name: each for name, each in families.items() if len(each) > 1} or families
+    return [_family(run, names.model(family), trials) for family, trials in families.items()]
 
 
-def _family(run: Run, family: str, trials: pd.DataFrame) -> _ShownTrials:
+def _family(run: Run, title: str, trials: pd.DataFrame) -> _ShownTrials:
     trials = trials[trials["status"] != "failed"]
     trials = trials.iloc[_best_and_others(trials["loss"].to_numpy(), trials["status"].to_numpy())]
     params = [json.loads(text) for text in trials["params"]]
     bands = _varying([Band(name, params) for name in params[0]])
     losses, statuses = trials["loss"].to_numpy(), trials["status"].to_numpy()
-    return _ShownTrials(family, Measure.of_run(run), losses, statuses, bands)
+    return _ShownTrials(title, Measure.of_run(run), losses, statuses, bands)
 
 
-def _objectives(result: Result, objective: str | None) -> list[_ShownTrials]:
+def _objectives(result: Result, objective: str | None, names: Names) -> list[_ShownTrials]:
     shown, statuses, params = [], result.trials["status"].to_numpy(), params_of(result)
     for name in [objective] if objective else valued(result) or result.objectives:
         measure, losses = Measure.of_objective(result, name), losses_of(result, name)
         rows = _best_and_others(losses, statuses)
         trials = [params[row] for row in rows]
-        bands = _varying([Band(each["name"], trials, each) for each in result.parameters])
-        shown.append(_ShownTrials("", measure, losses[rows], statuses[rows], bands))
+        described = {each["name"]: each for each in result.parameters}
+        bands = [Band(key, trials, each, names.column(key)) for key, each in described.items()]
+        measure = replace(measure, label=names.column(name))
+        shown.append(_ShownTrials("", measure, losses[rows], statuses[rows], _varying(bands)))
     return shown
 
 

@@ -1,0 +1,170 @@
+"""Parts of a table in which inputs have set values, and the model's curves through them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from distopt.arrays import Bools, Floats, Ints
+from distopt.errors import InputError
+from distopt.results.analysis import insights
+from distopt.results.analysis.insights import MOST_LEVELS, Sweep
+from distopt.results.analysis.sampling import sample
+from distopt.results.run import Run
+from distopt.tables import Column, ReadOptions
+from distopt.tables.read.sources import read_table
+from distopt.tables.wording import listed, quoted
+
+Fix: TypeAlias = Mapping[str, Any] | None
+"""Inputs' values, as the table would write them."""
+Fixed: TypeAlias = Mapping[int, float]
+"""The same by the features' places, as the schema encodes them."""
+
+CURVE_POINTS, AVERAGED_ROWS = 40, 12
+SOME_VALUES, BANDS = 6, 4
+ROWS_PER_VALUE = 3
+"""With fewer on average, an input's values are not levels of an experiment."""
+
+
+@dataclass(frozen=True)
+class Curve:
+    name: str
+    rows: Ints
+    x: Floats
+    y: Floats
+
+
+def fixed_values(run: Run, fix: Fix) -> dict[int, float]:
+    if fix is not None and not isinstance(fix, Mapping):
+        raise InputError(f"fix must be a dict from inputs to values, got {fix!r}")
+    features = run.table.schema.features
+    places = {insights.feature_place(run.table, name): value for name, value in (fix or {}).items()}
+    return {place: _encoded(features[place], value) for place, value in places.items()}
+
+
+def text_of_value(column: Column, value: float) -> str:
+    if column.kind == "date":
+        return str(pd.Timestamp(round(value * 86_400), unit="s")).removesuffix(" 00:00:00")
+    return column.levels[int(value)] if column.levels else f"{value:.10g}"
+
+
+def matching_rows(run: Run, fixed: Fixed) -> Ints:
+    return np.flatnonzero(_same(run.table.X[:, list(fixed)], list(fixed.values())).all(axis=1))
+
+
+def free_features(run: Run, fixed: Fixed) -> list[int]:
+    """The places of those that vary among the rows with the fixed values."""
+    X = run.table.X[matching_rows(run, fixed)]
+    return np.flatnonzero(
+        np.fmax.reduce(X, initial=-np.inf) > np.fmin.reduce(X, initial=np.inf)
+    ).tolist()
+
+
+def measured(run: Run) -> Floats:
+    """The target, per unit of any exposure."""
+    table = run.table
+    return table.y if table.exposure is None else table.y / table.exposure
+
+
+def curve_features(
+    run: Run, model: str | None, features: Sequence[str] | None, fixed: Fixed
+) -> tuple[Sweep, Sweep | None]:
+    """The input along the axis, and any that tells the curves apart: unasked, the coarser."""
+    named = [features] if isinstance(features, str) else features
+    if named is not None and not 0 < len(set(named)) == len(named) <= 2:
+        raise InputError(f"curves take one feature or two different ones, got {features!r}")
+    if not len(matching_rows(run, fixed)):
+        raise InputError("no row has the values of --fix, so there are no points for curves")
+    found = insights.sweeps(run, model, named, 2, CURVE_POINTS, fixed, free_features(run, fixed))
+    if named is None:
+        X = run.table.X
+        found.sort(key=lambda each: (bool(each.column.levels), -len(np.unique(X[:, each.place]))))
+    if not found or found[0].column.levels:
+        raise InputError("curves run along a number or a date that varies; name it first")
+    return found[0], found[1] if found[1:] else None
+
+
+def curves(
+    run: Run,
+    model: str | None,
+    along: Sweep,
+    by: Sweep | None,
+    at: Sequence[Any] | None,
+    fixed: Fixed,
+) -> tuple[list[Curve], int]:
+    """With how many values of `by` the rows have. A curve spans its own rows, if it has any."""
+    X, rows = run.table.X, matching_rows(run, fixed)
+    rows = rows[~np.isnan(X[rows][:, [each.place for each in (along, by) if each]]).any(axis=1)]
+    if not len(rows):
+        raise InputError("no row has a value of each input of the curves")
+    bands, among = _bands(by.column, X[rows, by.place], at) if by else ([(0.0, 0.0)], 1)
+    found, blocks = [], []
+    for low, high in bands:
+        own = rows[_between(X[rows, by.place], low, high)] if by else rows
+        averaged = own if len(own) else rows
+        ends = X[averaged, along.place].min(), X[averaged, along.place].max()
+        x = (np.geomspace if along.log else np.linspace)(*ends, CURVE_POINTS)
+        others = X[averaged[sample(len(averaged), AVERAGED_ROWS)]]
+        others[:, along.place] = 0
+        if by and low == high:
+            others[:, by.place] = low
+        others = others[:1] if _same(others, others[0]).all() else others
+        blocks.append(np.tile(others, (len(x), 1)))
+        blocks[-1][:, along.place] = np.repeat(x, len(others))
+        texts = (text_of_value(by.column, end) for end in sorted({low, high})) if by else ()
+        found.append(Curve(" to ".join(texts), own, x, x))
+    predicted = run.models[insights.model_name(run, model)].predict_encoded(np.concatenate(blocks))
+    parts = np.split(predicted, np.cumsum([len(block) for block in blocks[:-1]], dtype=int))
+    means = (part.reshape(CURVE_POINTS, -1).mean(axis=1) for part in parts)
+    return [replace(each, y=y) for each, y in zip(found, means, strict=True)], among
+
+
+def _bands(
+    column: Column, values: Floats, at: Sequence[Any] | None
+) -> tuple[list[tuple[float, float]], int]:
+    """The least and greatest value for each curve, and how many curves would show every row."""
+    values = values[values < len(column.levels)] if column.levels else values
+    distinct, counts = np.unique(values, return_counts=True)
+    if at is not None:
+        named = [at] if np.isscalar(at) else at
+        shown = np.unique([_encoded(column, value) for value in named])
+        if not 0 < len(shown) <= MOST_LEVELS:
+            raise InputError(f"--at takes 1 to {MOST_LEVELS} values, got {len(shown)}")
+        left_out = ~_same(distinct[:, None], shown).any(axis=1)
+        return [(value, value) for value in shown], len(shown) + int(left_out.sum())
+    if column.levels or len(distinct) <= MOST_LEVELS:
+        shown = np.sort(distinct[np.argsort(-counts, kind="stable")[:MOST_LEVELS]])
+    elif len(values) >= ROWS_PER_VALUE * len(distinct):
+        parts = np.array_split(np.arange(len(distinct)), SOME_VALUES)
+        shown = distinct[[part[counts[part].argmax()] for part in parts]]
+    else:
+        # Readings such as 308.1 and 308.3 are one level, if wide gaps set them apart from others.
+        groups = np.split(distinct, 1 + np.flatnonzero(np.diff(distinct) > np.ptp(distinct) / 20))
+        if len(groups) > MOST_LEVELS or sum(map(np.ptp, groups)) > np.ptp(distinct) / 4:
+            groups = np.array_split(distinct, BANDS)
+        return [(group[0], group[-1]) for group in groups], len(groups)
+    return [(value, value) for value in shown], len(distinct)
+
+
+def _encoded(column: Column, value: Any) -> float:
+    cells = pd.DataFrame({column.name: [value]})
+    try:
+        table = read_table(cells, ReadOptions(), [column.name], every_row=True)
+        (code,) = column.encode(table[table.names[0]])
+    except InputError:
+        code = np.nan
+    if np.isnan(code) or (column.levels and code >= len(column.levels)):
+        takes = listed(column.levels) if column.levels else f"a {column.kind}"
+        raise InputError(f"{quoted(column.name)} cannot be {value!r}; it takes {takes}")
+    return float(code)
+
+
+def _same(values: Floats, others: Any) -> Bools:
+    """A value that is typed may differ in its last digits from one that was computed."""
+    return np.isclose(values, others, rtol=1e-9, atol=0)
+
+
+def _between(values: Floats, low: float, high: float) -> Bools:
+    return _same(values, low) | ((low <= values) & (values <= high))

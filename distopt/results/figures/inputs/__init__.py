@@ -1,0 +1,1 @@
+"""How the prediction moves with the inputs."""
