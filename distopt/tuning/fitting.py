@@ -73,7 +73,7 @@ def search_and_fit(
 ) -> Job[Files]:
     if journal.n_recorded:
         progress.say(f"Resuming: the journal holds {journal.n_recorded:,} trials")
-    within = splits_within_groups(study)
+    within = splits_within_groups(study, search_set.settings.split_repeats)
     clock.fits_within_groups = len(within.folds) if within else 0
     rounds, settings = Rounds(study, search_set, journal, clock), search_set.settings
     yield from rounds.run(progress)

@@ -15,7 +15,8 @@ START = pd.Timestamp("2020-01-01")
 
 def folds_of(table, **options):
     """Each fold's training rows and held-out rows."""
-    splits = splits_within_groups(study_of(table, Settings.of({"target": "y"} | options)))
+    settings = Settings.of({"target": "y"} | options)
+    splits = splits_within_groups(study_of(table, settings), settings.split_repeats)
     return splits and [(table.iloc[train], table.iloc[held]) for train, held in splits.folds]
 
 
@@ -37,6 +38,12 @@ def test_replicates_and_the_rows_of_one_visit_stay_together(column):
     table = VISITS.assign(**{column: VISITS.index // 2 * 7 % 1000})
     for train, held in folds_of(table):
         assert not set(train[column]) & set(held[column])
+
+
+def test_replicates_stay_together_where_all_groups_share_their_inputs():
+    table = VISITS.drop(columns="age").assign(x=VISITS.index % 3 * 1.5)
+    for train, held in folds_of(table):
+        assert train.merge(held, on=["patient", "x"]).empty
 
 
 def test_groups_of_nothing_but_replicates_are_split_only_on_request():

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from distopt.arrays import Floats, Ints
+from distopt.evaluation.splits import without
 from distopt.evaluation.study import Study
 
 
@@ -14,18 +15,22 @@ class GroupErrors:
     """`unseen` has each row's prediction from a fit without its group, or NaN."""
 
     def __init__(self, study: Study, unseen: Floats) -> None:
-        data, self._link = study.data, study.task.link
+        data, task = study.data, study.task
+        self._task, self._link, self._dropped = task, task.link, study.dropped
         assert data.id_column is not None
         assert data.ids is not None
         self.column, self._count = data.id_column, len(data.id_column.levels)
         self.ids = np.nan_to_num(data.ids, nan=self._count).astype(np.intp)
-        self.targets = study.task.targets(*study.rows.rates())
+        rates, weights = study.rows.rates()
+        self.limits = task.score_limits(task.targets(rates, weights))
+        self.targets = task.targets(task.as_fitted(rates), weights)
         self._is_amount = not data.schema.classes and data.y.min() >= 0
         self._X, self._exposure, self._unseen = data.X, data.exposure, unseen
 
     def rates(self, predicted: Floats) -> Floats:
         """From predictions for all rows."""
-        return predicted if self._exposure is None else predicted / self._exposure
+        rates = predicted if self._exposure is None else predicted / self._exposure
+        return self._task.as_fitted(rates)
 
     def means(self, rows: Ints, predicted: Floats, pull: float) -> Floats:
         """Groups by scores by three: of `predicted`, of `unseen`, and of the targets' mean."""
@@ -45,6 +50,8 @@ class GroupErrors:
         A large store sells a multiple of what a small one does, and not a fixed number more.
         """
         ones, y = np.ones((self._count, 1)), self.targets.y
+        if self._task.fits_logs:  # An offset to a logarithm is a factor already.
+            return ones[:, :0]
         if not self._is_amount:
             return ones
         sums, rates = self._sums(rows), self.rates(predicted)
@@ -64,6 +71,6 @@ class GroupErrors:
 
     def _sums(self, rows: Ints) -> Any:
         """A matrix that gives each group's weighted total of a column over `rows`."""
-        rows = rows[self.ids[rows] < self._count]
+        rows = without(rows[self.ids[rows] < self._count], self._dropped)
         cells = self.targets.relative_weights[rows], (self.ids[rows], rows)
         return csr_array(cells, shape=(self._count, len(self.ids)))

@@ -18,7 +18,7 @@ from distopt.evaluation.known_groups.model import KnownGroups
 from distopt.evaluation.known_groups.splits import SplitsWithin
 from distopt.evaluation.metrics import METRICS, Estimates, Targets
 from distopt.evaluation.selection.ranking import CLEARLY, is_clear
-from distopt.evaluation.splits import Split
+from distopt.evaluation.splits import Split, without
 from distopt.evaluation.study import Study
 from distopt.evaluation.tasks.base import Calibration, HeldOut
 from distopt.evaluation.training import scores_in_target_units
@@ -83,7 +83,6 @@ class _HeldRows:
         self._study, self._task, self._errors = study, study.task, errors
         self._saved, self._calibration = evidence.saved, calibration
         self._metric = study.task.smooth_metric(METRICS[study.metric])
-        self._limits = study.task.score_limits(errors.targets)
 
         self._fits = list(zip(evidence.splits.folds, evidence.by_fold, strict=True))
         rows = np.concatenate([fold.valid for fold in evidence.splits.folds])
@@ -93,47 +92,51 @@ class _HeldRows:
         self._exposure = rows_of(study.data.exposure, rows)
         self._units = pd.factorize(evidence.splits.units[rows])[0]
         self._all = np.arange(len(rows))
+        self._sound = np.flatnonzero(~np.isin(rows, study.dropped))
+        """Outliers that were dropped are scored, and decide nothing."""
         self._parts = [self._all[self._units % PARTS == part] for part in range(PARTS)]
 
     def unmoved(self) -> Estimates:
-        return self._calibration.of_scores(scores_in_target_units(self._scores, self._exposure))
+        return self._calibrated(np.exp(self._scores) if self._task.fits_logs else self._scores)
 
     def fitted_loss(self, pull: float) -> float:
-        moved = self._moved(self._terms(pull), self._all, self._all)
-        return self._metric.loss_of(self.targets, self._estimates(moved))
+        moved = self._moved(self._terms(pull), self._all, self._sound)
+        return self._loss(self._estimates(moved), self._sound)
 
     def cross_fitted(self, pull: float) -> Estimates:
         terms, moved = self._terms(pull), np.empty(self._scores.shape)
         for part in self._parts:
-            moved[part] = self._moved(terms, np.delete(self._all, part), part)
+            moved[part] = self._moved(terms, part, without(self._sound, part))
         return self._estimates(moved)
 
     def part_losses(self, estimates: Estimates) -> Floats:
-        parts = [(self.targets.part(part), estimates.part(part)) for part in self._parts]
-        return np.array([self._metric.loss_of(*part) for part in parts])
+        parts = [np.intersect1d(part, self._sound) for part in self._parts]
+        return np.array([self._loss(estimates, part) for part in parts if len(part)])
 
     def known_groups(self, pull: float, cross_fitted: Estimates) -> KnownGroups:
         """For the saved model, from all of each group's rows."""
         errors, rows = self._errors, np.arange(len(self._saved))
-        factors, intercepts = self._task.link.fit(self._scores, self._terms(pull), self._rates)
+        factors, intercepts = self._mix(self._terms(pull), self._sound)
         scales, means = (of(rows, self._saved, pull) for of in (errors.scales, errors.means))
         of_scales, of_means = np.split(factors, [scales.shape[1]])
         slopes, offsets = 1 + scales @ of_scales, means @ of_means + intercepts
+        if self._task.fits_logs:
+            slopes, offsets = np.exp(offsets[:, 0]), np.zeros_like(offsets)
         spreads = [errors.spreads(f.train, pull)[errors.ids[f.valid]] for f, _ in self._fits]
         held_out = HeldOut(
-            self.targets.y,
-            cross_fitted.values,
+            self.targets.y[self._sound],
+            cross_fitted.values[self._sound],
             tuned_on=False,
             bundles=int(self._units.max()) + 1,
             stretches=[],
             clock=None,
             table_rows=len(rows),
-            spreads=np.concatenate(spreads),
+            spreads=np.concatenate(spreads)[self._sound],
         )
         return KnownGroups(
             errors.column,
             *self._calibration.undo(slopes, offsets),
-            self._limits,
+            errors.limits,
             *errors.traits(),
             errors.spreads(rows, pull),
             self._task.to_deliver(self._calibration, held_out),
@@ -148,11 +151,20 @@ class _HeldRows:
         )
         return np.dstack([self._scores[:, :, None] * scales[:, None], means])
 
-    def _moved(self, terms: Floats, train: Ints, valid: Ints) -> Floats:
-        rates = self._rates.part(train)
-        factors, intercepts = self._task.link.fit(self._scores[train], terms[train], rates)
+    def _mix(self, terms: Floats, train: Ints) -> tuple[Floats, Floats]:
+        return self._task.link.fit(self._scores[train], terms[train], self._rates.part(train))
+
+    def _moved(self, terms: Floats, valid: Ints, train: Ints) -> Floats:
+        factors, intercepts = self._mix(terms, train)
         return self._scores[valid] + terms[valid] @ factors + intercepts
 
     def _estimates(self, moved: Floats) -> Estimates:
-        scores = self._calibration.undo(np.ones(1), moved)[1].clip(*self._limits)
+        scores = self._calibration.undo(np.ones(1), moved)[1]
+        scores = np.exp(scores) if self._task.fits_logs else scores
+        return self._calibrated(scores.clip(*self._errors.limits))
+
+    def _calibrated(self, scores: Floats) -> Estimates:
         return self._calibration.of_scores(scores_in_target_units(scores, self._exposure))
+
+    def _loss(self, estimates: Estimates, rows: Ints) -> float:
+        return self._metric.loss_of(self.targets.part(rows), estimates.part(rows))

@@ -26,13 +26,14 @@ class SplitsWithin:
     """Rows with one label, such as replicates or those of one visit, stay together."""
 
 
-def splits_within_groups(study: Study) -> SplitsWithin | None:
+def splits_within_groups(study: Study, split_repeats: bool = False) -> SplitsWithin | None:
     """None if the groups have no ids, or too few rows to spare."""
     data, rng = study.data, np.random.default_rng(study.seed)
     if data.ids is None:
         return None
     dates = _dates(data) if data.times is None else data.times
-    twins = same_inputs(data.X) if study.bundles.repeats_together else None
+    # Even where groups share their inputs, so that the other splits must part such rows.
+    twins = None if split_repeats else same_inputs(data.X)
     units = _units(data.ids, twins, data.parts, dates)
     everything = np.arange(len(units))
     if data.times is not None:

@@ -42,14 +42,22 @@ class Intervals:
 
     @classmethod
     def fit(
-        cls, y: Floats, predicted: Floats, nonnegative: bool, spreads: Floats | float = 1.0
+        cls,
+        y: Floats,
+        predicted: Floats,
+        nonnegative: bool,
+        spreads: Floats | float = 1.0,
+        relative: bool = False,
     ) -> Self:
+        """`relative` takes errors to be in proportion to the predictions, which are positive."""
         errors, size = np.abs(y - predicted) / spreads, np.abs(predicted)
         offsets = (size - size.mean()) / (size.max() or 1)  # relative, so that squares stay finite
         slope = offsets @ errors / (offsets @ size) if offsets @ size > 0 else 0.0
         steepest = (1 - LEAST_SPREAD) * errors.mean() / size.mean() if size.any() else 0.0
         growth = float(np.clip(slope, 0, steepest))
         base = float(errors.mean() - growth * size.mean()) or 1.0
+        if relative:
+            base, growth = 0.0, 1.0
         scores = np.sort(errors / (base + growth * size))
         if len(scores) > MOST_SCORES:
             # Quantiles. For so many, `np.quantile` would take a thousand times as long.

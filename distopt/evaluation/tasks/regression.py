@@ -60,11 +60,11 @@ class Regression(Task):
         return [estimator.predict]
 
     def calibrate(self, metric: Metric, targets: Targets, predicted: Floats) -> Intervals:
-        return Intervals.fit(targets.y, predicted, self.nonnegative)
+        return Intervals.fit(targets.y, predicted, self.nonnegative, relative=self.fits_logs)
 
     def to_deliver(self, calibration: Calibration, held_out: HeldOut) -> Intervals:
         intervals = Intervals.fit(
-            held_out.y, held_out.predicted, self.nonnegative, held_out.spreads
+            held_out.y, held_out.predicted, self.nonnegative, held_out.spreads, self.fits_logs
         )
         return intervals.allowing_for(held_out)
 
