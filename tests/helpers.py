@@ -42,6 +42,14 @@ def make_visits(patients=range(60), visits=6, effect=1.0, seed=0):
     return pd.DataFrame(columns | {"y": 20 + x + age + effect * level + 0.3 * noise})
 
 
+def make_solubilities(seed=0):
+    """Four temperatures by eight pressures, with 2% noise."""
+    t, p = (each.ravel() for each in np.meshgrid([308, 318, 328, 338], np.linspace(120, 400, 8)))
+    noise = np.random.default_rng(seed).normal(0, 0.02, len(t))
+    y = 1e-4 * np.exp((t - 308) * (p - 150) / 8000 + noise) * (p / 200) ** 1.2
+    return pd.DataFrame({"t": t, "p": p, "y": y})
+
+
 def quick_tune(data, **options):
     defaults = {"models": ["knn", "poly"], "n_trials": 16, "n_jobs": 1, "report": False}
     return distopt.tune(data, **defaults | options)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from distopt.engine.pools.threads import one_thread
 from distopt.errors import InputError
 from distopt.evaluation.bundles import bundles_of
 from distopt.evaluation.outliers.dropping import with_suspects
@@ -33,7 +34,8 @@ def study_of(source: Source, settings: Settings) -> Study:
             raise
         # The user did not ask for the order of time, so too few dates must not stop the run.
         study = _study(data.without_time_order(), settings)
-    return with_suspects(study, settings.drop_outliers)
+    with one_thread():
+        return with_suspects(study, settings.drop_outliers)
 
 
 def _study(data: Dataset, settings: Settings) -> Study:

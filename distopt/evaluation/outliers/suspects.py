@@ -68,6 +68,7 @@ def _screened(table: Rows, core: Ints, known: int = 0) -> Suspects:
     found = {row: each.expected[row] for each in scales for row in _far_beyond(each.errors)}
     rows = np.array(sorted(found), int)
     # A target that spans decades has its largest errors at its largest values, sound or not.
+    rows = rows[scales[-1].errors[rows] > LEAST_ERROR]
     for each in scales:
         rows = rows[each.errors[rows] > LEAST_JUMP * np.median(each.errors)]
     return Suspects(rows, np.array([found[row] for row in rows]))
