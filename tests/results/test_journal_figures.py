@@ -10,8 +10,10 @@ from PIL import Image
 
 import distopt
 from distopt import InputError, Run, figures
-from distopt.results.analysis import slices
+from distopt.results.analysis import insights, slices
 from distopt.results.figures.searches.bands import Band
+from distopt.results.report import ReportOptions
+from distopt.results.report.images import images
 from distopt.results.report.run_page import run_page
 from distopt.results.report.workbook import workbook
 from distopt.tables import Column, csv_bytes
@@ -118,6 +120,18 @@ def test_the_3d_surface_has_the_predictions_and_the_measured_points(run, table):
     assert not figures.surface_3d(run).axes[0].lines[0].get_data_3d()[0].size
 
 
+@pytest.mark.parametrize("signs", [(1, 1), (1, -1), (-1, 1), (-1, -1)])
+def test_the_3d_surfaces_labels_stay_inside_whichever_way_it_slopes(run, monkeypatch, signs):
+    def slope(run, model, across, up, fixed):
+        return 1e-5 * np.add.outer(signs[0] * up.values, signs[1] * across.values)[..., None]
+
+    monkeypatch.setattr(insights, "surface", slope)
+    figure = figures.surface_3d(run, labels=dict.fromkeys(["p", "t=", "y"], "A long label " * 3))
+    pixels = np.asarray(Image.open(io.BytesIO(figure.to_bytes("png", 100))))
+    assert pixels[[0, -1]].min() == pixels[:, [0, -1]].min() == 255
+    assert figure.axes[0].zaxis.label.get_window_extent().overlaps(figure.bbox)
+
+
 def test_a_figure_of_some_levels_says_so(run):
     some = [
         figures.partial_dependence(run, "drug"),
@@ -137,6 +151,15 @@ def test_an_identifier_gets_no_curves_unless_it_is_named(table):
     )
     assert b"Smith" not in figures.curves(run).to_bytes("svg")
     assert b"Smith" in figures.curves(run, ["p", "patient_id"]).to_bytes("svg")
+
+
+def test_inputs_that_are_never_given_together_get_no_curves():
+    values = np.random.default_rng(0).random(60)
+    a, b = (np.where(np.arange(60) % 2 == side, values, np.nan) for side in (0, 1))
+    table = pd.DataFrame({"a": a, "b": b, "y": np.sin(6 * values)})
+    run = quick_tune(table, models="linear", n_trials=1, nested=False)
+    drawn = images(run, ReportOptions(formats=()))
+    assert ("surface_3d" in drawn, "curves" in drawn) == (True, False)
 
 
 def test_a_hyperparameters_name_breaks_between_words():

@@ -44,19 +44,27 @@ def fixed_values(run: Run, fix: Fix) -> dict[int, float]:
     return {place: _encoded(features[place], value) for place, value in places.items()}
 
 
-def text_of_value(column: Column, value: float) -> str:
+def text_of_value(column: Column, value: float, digits: int = 10) -> str:
     if column.kind == "date":
         return str(pd.Timestamp(round(value * 86_400), unit="s")).removesuffix(" 00:00:00")
-    return column.levels[int(value)] if column.levels else f"{value:.10g}"
+    return column.levels[int(value)] if column.levels else f"{float(f'{value:.{digits}g}'):.10g}"
 
 
 def matching_rows(run: Run, fixed: Fixed) -> Ints:
     return np.flatnonzero(_same(run.table.X[:, list(fixed)], list(fixed.values())).all(axis=1))
 
 
+def complete_rows(run: Run, fixed: Fixed, places: list[int]) -> Ints:
+    """The matching rows that have a known value of each of these features."""
+    rows, features = matching_rows(run, fixed), run.table.schema.features
+    # A test file's new levels share the code after the last.
+    ends = [len(features[place].levels) or np.inf for place in places]
+    return rows[(run.table.X[rows[:, None], places] < ends).all(axis=1)]
+
+
 def free_features(run: Run, fixed: Fixed) -> list[int]:
     """The places of those that vary among the rows with the fixed values."""
-    X = run.table.X[matching_rows(run, fixed)]
+    X = run.table.X[matching_rows(run, fixed)] if fixed else run.table.X
     return np.flatnonzero(
         np.fmax.reduce(X, initial=-np.inf) > np.fmin.reduce(X, initial=np.inf)
     ).tolist()
@@ -95,12 +103,14 @@ def curves(
     fixed: Fixed,
 ) -> tuple[list[Curve], int]:
     """With how many values of `by` the rows have. A curve spans its own rows, if it has any."""
-    X, rows = run.table.X, matching_rows(run, fixed)
-    rows = rows[~np.isnan(X[rows][:, [each.place for each in (along, by) if each]]).any(axis=1)]
+    X, rows = run.table.X, complete_rows(run, fixed, [each.place for each in (along, by) if each])
     if not len(rows):
         raise InputError("no row has a value of each input of the curves")
     bands, among = _bands(by.column, X[rows, by.place], at) if by else ([(0.0, 0.0)], 1)
-    found, blocks = [], []
+    # Enough digits for a level such as 308.15, and to tell all the bands' ends apart.
+    edges, fewest = np.unique(bands), 3 if np.ptp(bands, axis=1).any() else 5
+    apart = (n for n in range(fewest, 10) if len({f"{e:.{n}g}" for e in edges}) == len(edges))
+    found, blocks, digits = [], [], next(apart, 10)
     for low, high in bands:
         own = rows[_between(X[rows, by.place], low, high)] if by else rows
         averaged = own if len(own) else rows
@@ -113,7 +123,7 @@ def curves(
         others = others[:1] if _same(others, others[0]).all() else others
         blocks.append(np.tile(others, (len(x), 1)))
         blocks[-1][:, along.place] = np.repeat(x, len(others))
-        texts = (text_of_value(by.column, end) for end in sorted({low, high})) if by else ()
+        texts = (text_of_value(by.column, end, digits) for end in sorted({low, high})) if by else ()
         found.append(Curve(" to ".join(texts), own, x, x))
     predicted = run.models[insights.model_name(run, model)].predict_encoded(np.concatenate(blocks))
     parts = np.split(predicted, np.cumsum([len(block) for block in blocks[:-1]], dtype=int))
@@ -125,7 +135,6 @@ def _bands(
     column: Column, values: Floats, at: Sequence[Any] | None
 ) -> tuple[list[tuple[float, float]], int]:
     """The least and greatest value for each curve, and how many curves would show every row."""
-    values = values[values < len(column.levels)] if column.levels else values
     distinct, counts = np.unique(values, return_counts=True)
     if at is not None:
         named = [at] if np.isscalar(at) else at

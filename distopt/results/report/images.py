@@ -54,6 +54,7 @@ def images(run: Run, options: ReportOptions) -> dict[str, Image]:
         is_smooth = count(numbers) == 2
     # With more inputs, the points would not lie on the curves.
     has_curves = is_regression and count(free) == len(free) and bool({*free} & {*numbers})
+    has_curves = has_curves and len(slices.complete_rows(run, fixed, free)) > 0
     asks_for_curves = options.curves is not None or options.at is not None
     if asks_for_curves and not is_regression:
         raise InputError("--curves draws a measured number, and this run is a classification")

@@ -13,9 +13,6 @@ from distopt.results.figures.text import TITLE, shortened, some_of
 from distopt.results.names import Names
 from distopt.results.run import Run
 
-TITLE_ROOM = 0.32
-"""In inches."""
-
 
 def feature_axis(axis: Axis, sweep: Sweep, names: Names, padding: float) -> Floats:
     """Sets the axis up, and returns where the sweep's values lie on it."""
@@ -43,6 +40,11 @@ def fixed_title(run: Run, fixed: Mapping[int, float], names: Names, inches: floa
         for at, value in fixed.items()
     )
     return shortened(", ".join(settings), inches, TITLE, lines=2)
+
+
+def title_room(title: str) -> float:
+    """In inches."""
+    return 0.16 * len(title.splitlines())
 
 
 def _levels(sweep: Sweep) -> list[str]:

@@ -8,12 +8,13 @@ from matplotlib import colormaps
 from matplotlib.artist import Artist
 from matplotlib.lines import Line2D
 
+from distopt.arrays import spans_decades
 from distopt.errors import InputError
 from distopt.results.analysis import insights, slices
 from distopt.results.analysis.sampling import sample
 from distopt.results.analysis.slices import Fix
-from distopt.results.figures.inputs.axes import TITLE_ROOM, feature_axis, fixed_title
-from distopt.results.figures.inputs.outputs import Outputs
+from distopt.results.figures.inputs.axes import feature_axis, fixed_title, title_room
+from distopt.results.figures.scales import Scale
 from distopt.results.figures.styled import (
     BLACK,
     COLOURS,
@@ -28,7 +29,7 @@ from distopt.results.names import Labels, Names
 from distopt.results.run import Run
 
 MOST_ON_CURVE = 100
-INNER, NAME_ROOM = 3.4, 1.5
+INNER, NAME_ROOM = 3.4, 2.1
 """In inches."""
 _MARKERS = "os^Dv<>pXh"
 
@@ -58,17 +59,20 @@ def curves(
     rows = np.concatenate(points)
     heights = np.concatenate([y[rows], *(each.y for each in found)])
     places = np.concatenate([x[rows], *(each.x for each in found)])
-    scale = Outputs.of(run, None, names).scale(heights)
+    # The measurements decide, since one prediction of zero would rule a log scale out.
+    log = len(rows) > 0 and spans_decades(y[rows])
+    scale = Scale.around(heights[heights > y[rows].min() / 10] if log else heights, log)
 
     texts = shortened_apart([each.name for each in found], NAME_ROOM, NORMAL)
     title = shortened(names.column(by.column.name), NAME_ROOM, NORMAL, lines=3) if by else ""
     if by and (note := some_of(len(found), among, "levels" if by.column.levels else "values")):
         title += f"\n({note})"
     room = max(width_of(title, NORMAL), *(width_of(text, NORMAL) + 0.4 for text in texts))
-    margins = Margins(left=0.8, right=0.2 + room * bool(by), top=0.08 + TITLE_ROOM * bool(fixed))
+    heading = fixed_title(run, fixed, names, INNER)
+    margins = Margins(left=0.8, right=0.2 + room * bool(by), top=0.08 + title_room(heading))
     with new_figure(run, round(margins.left + INNER + margins.right, 1), names) as figure:
         (axes,) = figure.panels(1, 2.6, margins, header=LEGEND_ROW)
-        axes.set_title(fixed_title(run, fixed, names, INNER))
+        axes.set_title(heading)
         reach = insights.Sweep(along.place, along.column, places, along.log and places.min() > 0)
         feature_axis(axes.xaxis, reach, names, padding=0.04)
         scale.apply(axes.yaxis, names.outcome)

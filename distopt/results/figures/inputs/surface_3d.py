@@ -9,11 +9,10 @@ from matplotlib import ticker
 from distopt.arrays import Floats
 from distopt.errors import InputError
 from distopt.results.analysis import insights, slices
-from distopt.results.analysis.sampling import sample
 from distopt.results.analysis.slices import Fix
-from distopt.results.figures.inputs.axes import TITLE_ROOM, fixed_title
+from distopt.results.figures.inputs.axes import fixed_title, title_room
 from distopt.results.figures.inputs.outputs import Outputs
-from distopt.results.figures.inputs.surfaces import MOST_DOTS, surface_sweeps
+from distopt.results.figures.inputs.surfaces import dots, surface_sweeps
 from distopt.results.figures.scales import Scale
 from distopt.results.figures.styled import BLACK, StyledFigure, new_figure
 from distopt.results.figures.subjects import TABLES, only_for
@@ -46,22 +45,26 @@ def surface_3d(
     across, up = surface_sweeps(run, model, features, fixed, numbers_only=True)
     heights = insights.surface(run, model, across, up, fixed)[..., next(iter(outputs.names))]
     x, y = (Scale.around(sweep.values, sweep.log, padding=0) for sweep in (across, up))
-    points = np.empty((3, 0))
+    points: Floats = np.empty((3, 0))
     if not run.table.schema.classes and len(slices.free_features(run, fixed)) == 2:
-        rows = slices.matching_rows(run, fixed)
-        rows = rows[sample(len(rows), MOST_DOTS)]
-        points = np.array([*run.table.X[rows][:, [across.place, up.place]].T])
-        points = np.vstack([points, slices.measured(run)[rows]])
+        points = dots(run, fixed, across, up)
         points = points[:, x.holds(points[0]) & y.holds(points[1])]
     z = outputs.scale(np.append(heights, points[2]), padding=0.03)
 
     with new_figure(run, WIDTH, names) as figure:
-        figure.set_figheight(total := HEIGHT + TITLE_ROOM * bool(fixed))
-        if fixed:
-            figure.suptitle(fixed_title(run, fixed, names, WIDTH - 0.4), size=TITLE)
-        box = (0.14, 0.07 * HEIGHT / total, 0.8, 0.97 * HEIGHT / total)
+        title = fixed_title(run, fixed, names, WIDTH - 0.4)
+        figure.set_figheight(total := HEIGHT + title_room(title))
+        figure.suptitle(title, size=TITLE)
+        azimuth = _azimuth(heights)
+        # Matplotlib puts the upright axis on the left from two corners, and on the right from two.
+        box = (
+            0.14 if azimuth % 180 == 50 else 0.04,
+            0.07 * HEIGHT / total,
+            0.8,
+            0.97 * HEIGHT / total,
+        )
         axes: Any = figure.add_axes(box, projection="3d", computed_zorder=False)
-        axes.view_init(elev=24, azim=_azimuth(heights))
+        axes.view_init(elev=24, azim=azimuth)
         axes.patch.set_visible(False)
         axes.plot_surface(
             *np.meshgrid(_placed(across.values, x), _placed(up.values, y)),

@@ -16,7 +16,7 @@ from distopt.results.analysis import insights, slices
 from distopt.results.analysis.insights import Sweep
 from distopt.results.analysis.sampling import sample
 from distopt.results.analysis.slices import Fix, Fixed
-from distopt.results.figures.inputs.axes import TITLE_ROOM, feature_axis, fixed_title, rotation_room
+from distopt.results.figures.inputs.axes import feature_axis, fixed_title, rotation_room, title_room
 from distopt.results.figures.inputs.outputs import Outputs
 from distopt.results.figures.scales import LEVEL_ROOM, Scale
 from distopt.results.figures.styled import (
@@ -62,12 +62,11 @@ def response_surface(
     heights = insights.surface(run, model, across, up, fixed)
     left = 0.5 + (LEVEL_ROOM if up.column.kind == "category" else 0.35)
     right = 0.7 + NAME_ROOM if is_map else 1.15
-    margins = Margins(
-        left, right, 0.54 + rotation_room(across, 3.4), 0.08 + TITLE_ROOM * bool(fixed)
-    )
+    title = fixed_title(run, fixed, names, 3.4)
+    margins = Margins(left, right, 0.54 + rotation_room(across, 3.4), 0.08 + title_room(title))
     with new_figure(run, round(margins.left + 3.4 + margins.right, 1), names) as figure:
         (axes,) = figure.panels(1, 2.9, margins)
-        axes.set_title(fixed_title(run, fixed, names, 3.4))
+        axes.set_title(title)
         # Contours would suggest values between two options.
         tiled = any(sweep.column.levels or len(sweep.values) == 2 for sweep in sweeps)
         x, y = (
@@ -77,7 +76,7 @@ def response_surface(
         paint = _paint_classes if is_map else _paint_heights
         paint(figure, axes, _Grid(x, y, heights, tiled), outputs)
         if not tiled:
-            _mark_rows(axes, run.table.X[slices.matching_rows(run, fixed)], across, up)
+            _mark_rows(axes, *dots(run, fixed, across, up)[:2])
     return figure
 
 
@@ -101,6 +100,13 @@ def surface_sweeps(
     return sweeps
 
 
+def dots(run: Run, fixed: Fixed, across: Sweep, up: Sweep) -> Floats:
+    """The two inputs and the target of some rows with the fixed values."""
+    rows = slices.matching_rows(run, fixed)
+    rows = rows[sample(len(rows), MOST_DOTS)]
+    return np.vstack([run.table.X[rows][:, [across.place, up.place]].T, slices.measured(run)[rows]])
+
+
 def number_places(run: Run) -> list[int]:
     """Of the features that a surface can be continuous in."""
     features = enumerate(zip(run.table.schema.features, run.table.X.T, strict=True))
@@ -108,7 +114,7 @@ def number_places(run: Run) -> list[int]:
         place
         for place, (column, values) in features
         if column.kind == "number"
-        and ((np.nanmin(values) < values) & (values < np.nanmax(values))).any()
+        and ((np.fmin.reduce(values) < values) & (values < np.fmax.reduce(values))).any()
     ]
 
 
@@ -161,7 +167,6 @@ def _contour_levels(scale: Scale) -> Any:
     return ticker.MaxNLocator(14, steps=[1, 2, 5, 10]).tick_values(scale.low, scale.high)
 
 
-def _mark_rows(axes: Axes, X: Floats, across: Sweep, up: Sweep) -> None:
-    x, y = X[sample(len(X), MOST_DOTS)][:, [across.place, up.place]].T
+def _mark_rows(axes: Axes, x: Floats, y: Floats) -> None:
     inside = Scale(*axes.get_xlim()).holds(x) & Scale(*axes.get_ylim()).holds(y)
     axes.plot(x[inside], y[inside], "o", ms=2.6, mfc="white", mec=BLACK, mew=0.4, clip_on=False)
