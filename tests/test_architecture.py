@@ -9,11 +9,12 @@ from tests.helpers import ROOT
 
 PACKAGE = ROOT / "distopt"
 MAY_IMPORT = {
-    "cli": {"api", "remote", "tuning", "results", "evaluation", "tables"},
+    "cli": {"design", "api", "remote", "tuning", "results", "evaluation", "tables"},
     "remote": {"tuning", "results", "tables"},
     "api": {"tuning", "results", "engine", "evaluation", "tables", "models", "optimizers"},
     "tuning": {"results", "engine", "evaluation", "tables", "models", "optimizers"},
-    "results": {"engine", "evaluation", "tables", "models"},
+    "results": {"design", "engine", "evaluation", "tables", "models"},
+    "design": {"engine", "evaluation", "tables", "models", "optimizers"},
     "engine": {"optimizers"},
     "evaluation": {"tables", "models"},
     "tables": set(),

@@ -11,12 +11,14 @@ from collections.abc import Sequence
 from types import FrameType
 
 import distopt
-from distopt.cli import batch, export, predict, report, submit, tune
+from distopt.cli import batch, export, optimize, predict, report, submit, suggest, tune
 from distopt.errors import DistoptError
 
 COMMANDS = {
     "tune": tune,
     "predict": predict,
+    "optimize": optimize,
+    "suggest": suggest,
     "batch": batch,
     "submit": submit,
     "report": report,

@@ -21,6 +21,7 @@ from distopt.models.catalogue import find_family
 from distopt.models.family import Estimator, Family, StaleState, encoding_choices
 from distopt.models.own import own_family
 from distopt.results import archive, format_1, known_groups, layout
+from distopt.results.designs import Designs
 from distopt.results.search.loading import holds_search
 from distopt.storage import Folder, Location
 from distopt.tables import Encoding, Preprocessor, Schema, read_own_csv
@@ -36,7 +37,7 @@ class StoredTable(Rows):
     """With `train`, the held-out split; the last outer fold if the test was nested."""
 
 
-class Run:
+class Run(Designs):
     """What `tune` returns and `load` opens: the `files` of a run folder, from `location`.
 
     `model` is the winner and `models` has every model by name. `leaderboard`, `trials` and
@@ -91,6 +92,9 @@ class Run:
     def task(self) -> Task:
         extrapolate = self.summary["settings"].get("extrapolate", self.summary["format"] == 1)
         return task_of(self.table.schema, self.table.y, extrapolate)
+
+    def runs_by_target(self) -> dict[str, "Run"]:
+        return {self.summary["target"]: self}
 
     def export(
         self, model: str | None = None, *, include_rows: bool = False, without_rows: bool = False

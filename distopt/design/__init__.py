@@ -1,0 +1,1 @@
+"""`optimize` and `suggest`: searches over the inputs of fitted models."""
