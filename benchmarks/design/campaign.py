@@ -18,7 +18,7 @@ from benchmarks.design.functions import FOR_CONSTANTS, REPORTED
 FIRST, BATCH, TOTAL = 20, 5, 50
 NOISE = 0.02
 RESULTS = Path(__file__).parent.parent / "results/campaign.csv"
-TUNE = {"effort": "quick", "nested": False, "n_jobs": 1}
+TUNE = {"n_jobs": 1}
 
 
 def by_suggest(process, table, seed):

@@ -9,7 +9,7 @@ from distopt.arrays import Floats
 from distopt.design.fitted import Fitted, Response
 from distopt.design.problem import Candidates, Problem, Separation
 from distopt.design.request import Goal
-from distopt.design.uncertainty import Belief, Uncertainty, X
+from distopt.design.uncertainty import Belief, Uncertainty
 
 REACH = 2.0
 """How much further from the rows an experiment may lie than a recommended setting."""
@@ -43,7 +43,7 @@ def next_settings(problem: Problem, count: int, seed: int) -> Floats:
             repeats = [row.tobytes() in measured for row in candidates.settings[:, chosen]]
             return loss(candidates).clip(max=REPEAT / 2) + REPEAT * np.array(repeats)
 
-        found = problem.best(unless_repeated, taken, Separation(X("APART", APART)))
+        found = problem.best(unless_repeated, taken, Separation(APART))
         if not len(found):
             break
         taken.append(found[0])
@@ -113,7 +113,7 @@ def _improvement(
 
     def loss(candidates: Candidates) -> Floats:
         means, variances = combined(candidates)
-        spreads = X("WIDE", 1) * np.sqrt(variances)
+        spreads = np.sqrt(variances)
         return -np.log(spreads) - _log_improvement((best - means) / spreads)
 
     return loss

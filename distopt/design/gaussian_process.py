@@ -46,7 +46,7 @@ class GaussianPosterior:
     def plan(self, row: Floats) -> None:
         """What an experiment does to the variances does not depend on its result."""
         explained = self._explained(row)[:, 0]
-        pivot = np.sqrt(max(self.kernel.signal - explained @ explained, 0) + self.noise)
+        pivot = np.sqrt(np.maximum(self.kernel.signal - explained @ explained, 0) + self.noise)
         last = np.append(-explained @ self._whitener, 1) / pivot
         self._whitener = np.vstack([np.pad(self._whitener, ((0, 0), (0, 1))), last])
         self._rows = np.vstack([self._rows, row])

@@ -12,6 +12,7 @@ USUAL_GAP = 0.95
 LEAST_RADIUS = 0.25
 NARROW = 0.3
 """A direction is narrow if its variance is below this share of the least that chance gives."""
+ODD_ROWS = 0.025
 
 
 class Distances:
@@ -73,14 +74,18 @@ class Nearness:
         by_chance = max(1 - np.sqrt(columns / count), 0) ** 2  # Marchenko and Pastur's edge
         self._narrow = directions[:, (variances < NARROW * by_chance) & (by_chance > 0)]
         along = standard @ self._narrow
-        self._least, self._most = along.min(axis=0), along.max(axis=0)
+        # A search presses against these ends, so the oddest rows set them only if they must.
+        self._ends = np.quantile(along, [ODD_ROWS, 1 - ODD_ROWS], axis=0)
+        if self._aside(anchors).min() > 0:
+            self._ends = np.quantile(along, [0, 1], axis=0)
 
     def excess(self, settings: Floats) -> Floats:
         """Zero if near. A range that the user has widened does not count against a setting."""
+        return self._aside(settings) + (np.sqrt(self._squares(settings)) - self._radius).clip(0)
+
+    def _aside(self, settings: Floats) -> Floats:
         along = self._distances.standard(settings) @ self._narrow
-        aside = np.maximum(self._least - along, along - self._most) - 1e-6
-        beyond = np.sqrt(self._squares(settings)) - self._radius
-        return aside.clip(0).sum(axis=1) + beyond.clip(0)
+        return (np.abs(along - along.clip(*self._ends)) - 1e-6).clip(0).sum(axis=1)
 
     def _squares(self, settings: Floats) -> Floats:
         return self._distances.squares(settings, self._rows, within_ranges=True).min(axis=1)

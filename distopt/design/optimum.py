@@ -61,7 +61,10 @@ def pareto_settings(problem: Problem, count: int) -> Floats:
         allowed = problem.excess(known) == 0
         points = np.vstack([known.points[allowed], found.points])
         front = np.vstack([front[allowed], losses(found)])
-        kept = non_dominated(front)
+        # A point that gains next to nothing on one goal for much on another is no trade-off.
+        tilted = front / scale + TIE_BREAK * (front / scale).mean(axis=1, keepdims=True)
+        distinct = np.unique(front, axis=0, return_index=True)[1]
+        kept = distinct[non_dominated(tilted[distinct])]
         known, front = problem.at(points[kept]), front[kept]
         # A search may improve on an earlier pick, or on several at once.
         nearest = (int(((front - pick) / scale).max(axis=1).argmin()) for pick in picks)

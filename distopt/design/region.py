@@ -29,7 +29,7 @@ class Region:
         logs, whole, positive = np.zeros((3, len(self.inputs)), bool)
         for at, each in numeric.items():
             logs[at], whole[at] = each.log, each.whole
-            positive[at] = min(each.low, np.nanmin(every_row[:, at], initial=np.inf)) > 0
+            positive[at] = np.fmin.reduce(every_row[:, at], initial=each.low) > 0
         chosen = [at for at in range(len(self.inputs)) if at not in self.held]
         numbers = [at for at in chosen if at in numeric]
         free = [at for at in chosen if self.inputs[at].is_free]

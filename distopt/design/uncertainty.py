@@ -4,7 +4,6 @@ A Gaussian process gives the doubt that comes from having no rows nearby. Member
 cannot show it: they agree just as well where all of them are wrong.
 """
 
-import os
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +15,8 @@ from distopt.design.problem import Candidates, Problem
 
 MOST_ROWS = 600
 MOST_LEVELS = 30
-X = lambda k, d: float(os.environ.get(k, d))
+MARGIN = 0.3
+"""How far beyond the targets a log scale may start, in their standard deviations."""
 
 
 class Belief(NamedTuple):
@@ -66,8 +66,7 @@ class Uncertainty:
         weights = None if target.rows.weights is None else target.rows.weights[chosen]
         weights = None if weights is None else weights / weights.mean()
 
-        self._features_centre = 0.0
-        self._features_centre = self.features(rows).mean(axis=0)
+        self._centre = self._columns(rows).mean(axis=0)
         features = self.features(rows)
         fits = {s: GaussianPosterior(features, s.apply(y), weights) for s in _scales(y, response)}
         self.scale = max(fits, key=lambda s: fits[s].log_likelihood + s.log_slopes(y))
@@ -77,18 +76,16 @@ class Uncertainty:
         ours, known = self.process.left_out, ~np.isnan(theirs)
         lead, errors = (theirs - ours)[known], (self.scale.apply(y) - ours)[known]
         self._share = float(np.clip(lead @ errors / (lead @ lead or 1), 0, 1))
-        self._share = X("SHARE", self._share)
 
     def features(self, settings: Floats) -> Floats:
-        flags = [settings[:, at, None] == levels for at, levels in self._levels.items()]
-        return np.hstack([self._distances.standard(settings), *flags]) - self._features_centre
+        return self._columns(settings) - self._centre
 
     def at(self, candidates: Candidates) -> Belief:
         means, before, after = self.process.at(self.features(candidates.settings))
         if not self._share:
             return Belief(means, after)
         lead = self.scale.apply(candidates[self._response]) - means
-        disagreement = X("DIS", 1) * self._share * (1 - self._share) * lead**2
+        disagreement = self._share * (1 - self._share) * lead**2
         return Belief(means + self._share * lead, after * (1 + disagreement / before))
 
     def ambiguity(self, candidates: Candidates) -> Floats | float:
@@ -100,6 +97,10 @@ class Uncertainty:
     def plan(self, setting: Floats) -> None:
         self.process.plan(self.features(setting))
 
+    def _columns(self, settings: Floats) -> Floats:
+        flags = [settings[:, at, None] == levels for at, levels in self._levels.items()]
+        return np.hstack([self._distances.standard(settings), *flags])
+
 
 def _commonest(codes: Floats) -> Floats:
     levels, counts = np.unique(codes[~np.isnan(codes)], return_counts=True)
@@ -110,6 +111,5 @@ def _scales(y: Floats, response: Response) -> list[ResponseScale]:
     origins: list[float | None] = [None]
     if response.label is None and np.ptp(y):
         origins += [0.0] * bool(y.min() > 0)
-        if X("LOW", 0.3):
-            origins += [y.min() - X("LOW", 0.3) * y.std(), y.max() + X("LOW", 0.3) * y.std()]
+        origins += [y.min() - MARGIN * y.std(), y.max() + MARGIN * y.std()]
     return [ResponseScale.of(y, origin) for origin in origins]

@@ -128,17 +128,17 @@ def fitted_models(runs: Iterable["Run"], model: str | None = None) -> Fitted:
 
 def _fitted(run: "Run", name: str) -> FittedTarget:
     model, table, summary = run.models[name], run.table, run.summary
-    by_split = {split: rows for split, rows in run.predictions.groupby("split")}
+    by_split = dict(list(run.predictions.groupby("split")))
     # predictions.csv lists each split's rows in the order of the stored table.
-    numbers = np.full(len(table.y), np.nan)
-    if summary["evaluation"]["nested"]:
-        numbers[:] = by_split["train"]["row"]
-    else:
-        numbers[np.sort(table.train)] = by_split["train"]["row"]
-        if not summary["settings"].get("test_data"):
-            numbers[np.sort(table.test)] = by_split["test"]["row"]
+    numbers = by_split["train"]["row"].to_numpy(float)
+    if summary["settings"].get("test_data"):
+        numbers = np.append(numbers, np.full(len(table.y) - len(numbers), np.nan))
+    elif not summary["evaluation"]["nested"]:
+        numbers = np.sort(np.append(numbers, by_split["test"]["row"]))
+    # Rows that were dropped as outliers support nothing.
+    kept = max((run.fitted_rows(member) for member in model.shares), key=len)
     columns = [f"{name}:p_{label}" for label in table.schema.classes] or name
-    out_of_fold = by_split["out_of_fold"].groupby("row")[columns].mean().reindex(numbers)
+    out_of_fold = by_split["out_of_fold"].groupby("row")[columns].mean().reindex(numbers[kept])
     given = summary["settings"] | summary["evaluation"]
     roles = {role: given[role] for role in ("group", "time", "weight") if given.get(role)}
-    return FittedTarget(model, table, numbers, out_of_fold.to_numpy(float), roles)
+    return FittedTarget(model, table.part(kept), numbers[kept], out_of_fold.to_numpy(float), roles)

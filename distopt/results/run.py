@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
@@ -22,6 +23,7 @@ from distopt.models.family import Estimator, Family, StaleState, encoding_choice
 from distopt.models.own import own_family
 from distopt.results import archive, format_1, known_groups, layout
 from distopt.results.designs import Designs
+from distopt.results.score_tables import leaderboard_of, optional_table
 from distopt.results.search.loading import holds_search
 from distopt.storage import Folder, Location
 from distopt.tables import Encoding, Preprocessor, Schema, read_own_csv
@@ -34,7 +36,8 @@ class StoredTable(Rows):
 
     train: Ints
     test: Ints
-    """With `train`, the held-out split; the last outer fold if the test was nested."""
+    """With `train`, the held-out split: the last outer fold if nested, or inner fold if one was
+    left out."""
 
 
 class Run(Designs):
@@ -83,6 +86,21 @@ class Run(Designs):
             return read_own_csv(content)
 
     @cached_property
+    def suspects(self) -> pd.DataFrame:
+        """The rows whose target is far from what the other rows predict."""
+        return optional_table(self.files, layout.SUSPECTS)
+
+    @cached_property
+    def group_scores(self) -> pd.DataFrame:
+        """The test scores within each group."""
+        return optional_table(self.files, layout.GROUPS)
+
+    def fitted_rows(self, member: str) -> Ints:
+        """The places in `table` of the rows that a saved fit learnt from."""
+        rows = self._fit(member)[1]
+        return np.arange(len(self.table.y)) if rows is None else rows
+
+    @cached_property
     def table(self) -> StoredTable:
         with self._reading(layout.DATA) as content:
             stored = archive.unpack(content)
@@ -91,7 +109,7 @@ class Run(Designs):
     @cached_property
     def task(self) -> Task:
         extrapolate = self.summary["settings"].get("extrapolate", self.summary["format"] == 1)
-        return task_of(self.table.schema, self.table.y, extrapolate)
+        return task_of(self.table.schema, self.table.y, extrapolate, self.summary["settings"]["scoring"])
 
     def runs_by_target(self) -> dict[str, "Run"]:
         return {self.summary["target"]: self}
@@ -194,7 +212,8 @@ class Run(Designs):
         try:
             estimator.restore(stored.get("estimator", {}))
         except StaleState:
-            estimator.fit(preprocessor.transform(table.X), *table.rates())
+            rates, weights = table.rates()
+            estimator.fit(preprocessor.transform(table.X), self.task.as_fitted(rates), weights)
         return FittedFamily(preprocessor, estimator, stored["fit"]["limits"])
 
     @contextlib.contextmanager
@@ -257,28 +276,3 @@ def load(location: Location, *, trust: bool = False) -> Run:
         raise InputError(f"{folder} has no {layout.SUMMARY}{unfinished}")
     stored = layout.stored_in(names + folder.names("models"))
     return Run({name: folder.read(name) for name in stored}, str(folder), trust)
-
-
-def leaderboard_of(summary: Mapping[str, Any]) -> pd.DataFrame:
-    rows = summary["leaderboard"]
-    return pd.DataFrame(
-        [
-            {
-                "model": row["model"],
-                **score_columns(row),
-                "baseline": row["baseline"],
-                "params": json.dumps(row["params"]),
-            }
-            for row in rows
-        ]
-    )
-
-
-def score_columns(entry: Mapping[str, Any]) -> dict[str, float]:
-    """An entry's scores under flat names, such as cv_rmse and cv_rmse_std."""
-    return {
-        f"{kind}_{metric}{suffix}": value
-        for suffix in ("", "_std")
-        for kind in ("cv", "test")
-        for metric, value in entry[kind + suffix].items()
-    }
