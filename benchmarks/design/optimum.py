@@ -2,7 +2,7 @@
 
     python -m benchmarks.design.optimum [--seeds 5] [--concrete RUN]
 
-Each table is tuned with the defaults. The command is timed once for each process, from start to exit.
+Each table is tuned with the defaults. The whole command is timed once for each process.
 """
 
 import argparse

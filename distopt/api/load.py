@@ -8,22 +8,38 @@ from distopt.results.search.result import Result
 from distopt.storage import Folder, Location
 
 if TYPE_CHECKING:
+    from distopt.api.batch import Batch
     from distopt.results.run import Run
 
 
-def load(location: Location, *, trust: bool = False) -> "Run | Result":
+def load(location: Location, *, trust: bool = False) -> "Run | Batch | Result":
     """Opens the folder at `location`.
 
-    A run folder of `tune` gives a `Run`. A journal of `minimize` or `SearchCV` gives a `Result`
-    with the trials so far, also while its search runs.
+    A run folder of `tune` gives a `Run`, and the folder of a batch or of several targets a `Batch`.
+    A journal of `minimize` or `SearchCV` gives a `Result` with the trials so far, also while its
+    search runs.
 
     It runs none of the folder's content as code, unless `trust` lets it unpickle the user's own
     estimators that a run was given.
     """
     folder = Folder(location)
-    is_unfinished = folder.exists() and layout.SUMMARY not in folder.names(recursive=False)
-    if is_unfinished and holds_search(folder):
+    names = folder.names(recursive=False) if folder.exists() else None
+    if names and layout.BATCH_MARK in names:
+        return _load_batch(folder, trust)
+    if names is not None and layout.SUMMARY not in names and holds_search(folder):
         return load_search(location)
     from distopt.results import run  # It imports scikit-learn, which a journal does not need.
 
     return run.load(location, trust=trust)
+
+
+def _load_batch(folder: Folder, trust: bool) -> "Batch":
+    from distopt.api.batch import Batch
+    from distopt.results import run, targets
+    from distopt.tables import read_own_csv
+
+    failed = targets.failures(folder.location)
+    leaderboard = read_own_csv(folder.read(layout.LEADERBOARD))
+    finished = (name for name in leaderboard["table"] if name not in failed)
+    runs = {name: run.load(folder.locate(name), trust=trust) for name in finished}
+    return Batch(leaderboard, runs, failed)

@@ -2,34 +2,49 @@
 
 import argparse
 import sys
+from typing import TYPE_CHECKING
 
 from distopt.cli import settings
+from distopt.cli.report import add_figure_options
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from distopt.results.designs import Designs
+    from distopt.tables.read.table import Table
+
+LOOKS = ("labels", "dpi", "formats")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     settings.add_arguments(parser, "distinct settings; default: 5, or 10 of a Pareto front")
+    add_figure_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    runs = settings.opened(arguments)
+    sheet = runs.optimize(**settings.options(arguments, *LOOKS))
+    settings.deliver(sheet, arguments.out, runs, _is_own)
+    if len(sheet.attrs["goals"]) > 1:
+        _draw(runs, sheet, arguments)
+    return 0
+
+
+def _is_own(table: "Table") -> bool:
     from distopt.design.sheets import NEAREST_ROW
     from distopt.evaluation.table_model import CAUTION
 
-    runs = settings.opened(arguments)
-    sheet = runs.optimize(**settings.options(arguments))
-    settings.deliver(
-        sheet,
-        arguments.out,
-        runs,
-        lambda old: old.names[-1] == CAUTION and NEAREST_ROW in old.names,
-    )
-    if len(sheet.attrs["goals"]) > 1:
-        from distopt.results import written
-        from distopt.results.figures.trade_offs import trade_offs
-        from distopt.storage import Folder
+    return table.names[-1] == CAUTION and NEAREST_ROW in table.names
 
-        figure, folder = trade_offs(runs, sheet), Folder(arguments.run)
-        files = {f"pareto.{kind}": figure.to_bytes(kind) for kind in ("png", "svg")}
-        with folder.claimed():
-            written.replace(folder, files)
-        print(f"Drew the front in {', '.join(map(folder.locate, files))}", file=sys.stderr)
-    return 0
+
+def _draw(runs: "Designs", front: "pd.DataFrame", arguments: argparse.Namespace) -> None:
+    from distopt.results import written
+    from distopt.results.figures import trade_offs
+    from distopt.results.report import ReportOptions
+    from distopt.storage import Folder
+
+    looks = ReportOptions.of({name: getattr(arguments, name) for name in LOOKS}).among(list(front))
+    figure, folder = trade_offs(runs, front, labels=looks.labels), Folder(arguments.run)
+    files = {f"pareto.{kind}": figure.to_bytes(kind, looks.dpi) for kind in looks.formats}
+    written.replace(folder, files, outdates=lambda name: name.startswith("pareto."))
+    print(f"Drew the front in {', '.join(map(folder.locate, files))}", file=sys.stderr)

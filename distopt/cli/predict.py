@@ -1,14 +1,10 @@
 """Predict with a run's model."""
 
 import argparse
-import contextlib
 import re
 import sys
-from pathlib import Path, PurePath
-from tempfile import TemporaryDirectory
 
 from distopt.cli.options import add_reading_options, add_trust_option, chosen, names
-from distopt.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -104,14 +100,10 @@ def run(arguments: argparse.Namespace) -> int:
 def _kept_columns(file_name: str, content: bytes) -> list[str] | None:
     """The columns before those that this command writes; None if the file does not end in them."""
     from distopt.evaluation.table_model import BASELINE, CAUTION, CONTRIBUTION, EXPLAINED_CLASS
-    from distopt.tables import ReadOptions
-    from distopt.tables.read.sources import read_table
+    from distopt.tables.earlier import earlier_table
 
-    columns: list[str] = []
-    with TemporaryDirectory() as folder, contextlib.suppress(InputError):
-        path = Path(folder, "earlier" + (PurePath(file_name).suffix or ".csv"))
-        path.write_bytes(content)
-        columns = list(read_table(path, ReadOptions(), [CAUTION]).names)
+    table = earlier_table(file_name, content, [CAUTION])
+    columns = [] if table is None else list(table.names)
     if columns in (["prediction"], ["prediction", "lower", "upper"]):  # as the first release wrote
         return []
     first = re.compile("(.*:)?prediction", re.DOTALL)

@@ -1,12 +1,10 @@
 """The options and the output that `optimize` and `suggest` share."""
 
 import argparse
-import contextlib
 import shutil
 import sys
 from collections.abc import Callable
-from pathlib import Path, PurePath
-from tempfile import TemporaryDirectory
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from distopt.cli.options import add_trust_option, chosen
@@ -15,7 +13,7 @@ from distopt.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-    from distopt.results.saved_runs import SavedRuns
+    from distopt.results.designs import Designs
     from distopt.tables.read.table import Table
 
 
@@ -55,14 +53,16 @@ def add_arguments(parser: argparse.ArgumentParser, counted: str) -> None:
     add_trust_option(parser)
 
 
-def opened(arguments: argparse.Namespace) -> "SavedRuns":
-    from distopt.results.saved_runs import SavedRuns
-    from distopt.results.targets import failures
+def opened(arguments: argparse.Namespace) -> "Designs":
+    from distopt.api.load import load
+    from distopt.results.designs import Designs
     from distopt.tables import check_writable
 
     check_writable(arguments.out or "")
-    runs = SavedRuns(arguments.run, arguments.trust)
-    for name, cause in failures(arguments.run).items():
+    runs = load(arguments.run, trust=arguments.trust)
+    if not isinstance(runs, Designs):
+        raise InputError(f"{arguments.run} is the journal of minimize or SearchCV, with no model")
+    for name, cause in getattr(runs, "failures", {}).items():
         print(f"{name} is left out, since its run failed: {cause}", file=sys.stderr)
     return runs
 
@@ -72,19 +72,16 @@ def options(arguments: argparse.Namespace, *leaving_out: str) -> dict[str, Any]:
 
 
 def deliver(
-    sheet: "pd.DataFrame", out: str | None, runs: "SavedRuns", is_own: Callable[["Table"], bool]
+    sheet: "pd.DataFrame", out: str | None, runs: "Designs", is_own: Callable[["Table"], bool]
 ) -> None:
     """A pipe gets CSV. `out` replaces only a table that `is_own`."""
     from distopt.storage import write_output
-    from distopt.tables import ReadOptions, table_bytes
-    from distopt.tables.read.sources import read_table
+    from distopt.tables import table_bytes
+    from distopt.tables.earlier import earlier_table
 
     def is_earlier_output(content: bytes) -> bool:
-        with TemporaryDirectory() as folder, contextlib.suppress(InputError):
-            path = Path(folder, "earlier" + (PurePath(str(out)).suffix or ".csv"))
-            path.write_bytes(content)
-            return is_own(read_table(path, ReadOptions(), list(sheet), every_row=True))
-        return False
+        earlier = earlier_table(out or "", content, list(sheet))
+        return earlier is not None and is_own(earlier)
 
     if out:
         each = runs.runs_by_target().values()

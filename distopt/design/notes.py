@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from distopt.arrays import Floats
-from distopt.design.inputs import NumericInput
 from distopt.design.problem import Problem
 from distopt.design.sheets import written
+from distopt.design.space.inputs import NumericInput
 from distopt.tables.wording import counted, listed, quoted
 
 MISSED = 0.05

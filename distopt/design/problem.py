@@ -7,10 +7,10 @@ import numpy as np
 
 from distopt.arrays import Floats
 from distopt.design.fitted import Fitted, FittedTarget, Response
-from distopt.design.inputs import CategoryInput
-from distopt.design.region import Region
 from distopt.design.request import Quantity, Request
 from distopt.design.search import search
+from distopt.design.space.inputs import CategoryInput
+from distopt.design.space.region import Region
 from distopt.errors import InputError
 from distopt.tables.wording import listed
 

@@ -7,8 +7,8 @@ import pandas as pd
 
 from distopt.arrays import Floats
 from distopt.design.fitted import Fitted, FittedTarget, Response
-from distopt.design.inputs import NumericInput
 from distopt.design.problem import Problem
+from distopt.design.space.inputs import NumericInput
 from distopt.errors import InputError
 from distopt.evaluation.table_model import CAUTION
 from distopt.tables import Column

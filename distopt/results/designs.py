@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from distopt.design import experiments, notes, optimum, sheets
+from distopt.design import notes, optimum, sheets
+from distopt.design.experiments.choosing import REACH, next_settings
 from distopt.design.fitted import Fitted, FittedTarget
 from distopt.design.problem import Problem
 from distopt.design.request import Named, read_request
@@ -99,8 +100,8 @@ class Designs(ABC):
         the sheet to the table and tune again. `tune` leaves out the sheet's predictions.
         """
         with threadpool_limits(1):
-            problem = self._problem(locals(), None if extrapolate else experiments.REACH)
-            settings = experiments.next_settings(problem, count := count or COUNT, random_state)
+            problem = self._problem(locals(), None if extrapolate else REACH)
+            settings = next_settings(problem, count := count or COUNT, random_state)
             sheet = sheets.experiment_sheet(problem, settings, interval)
         sheet.attrs = {"notes": list(notes.on_region(problem, len(settings), count))}
         return sheet

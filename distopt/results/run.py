@@ -108,11 +108,22 @@ class Run(Designs):
 
     @cached_property
     def task(self) -> Task:
-        extrapolate = self.summary["settings"].get("extrapolate", self.summary["format"] == 1)
-        return task_of(self.table.schema, self.table.y, extrapolate, self.summary["settings"]["scoring"])
+        settings = self.summary["settings"]
+        extrapolate = settings.get("extrapolate", self.summary["format"] == 1)
+        return task_of(self.table.schema, self.table.y, extrapolate, settings["scoring"])
 
     def runs_by_target(self) -> dict[str, "Run"]:
         return {self.summary["target"]: self}
+
+    def report(self, path: Location | None = None, **options: Any) -> str:
+        """Draws the report again, in the run's folder or at `path`, and returns where it is.
+
+        The options are those of `distopt report`: `labels`, `dpi`, `formats`, `surface`, `curves`,
+        `at`, `fix`, `model`, and `label` for the class.
+        """
+        from distopt.results.report import ReportOptions, write_page
+
+        return write_page(self, path, ReportOptions.of(options))
 
     def export(
         self, model: str | None = None, *, include_rows: bool = False, without_rows: bool = False

@@ -7,7 +7,7 @@ from scipy.spatial.distance import pdist
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, Matern
 
-from distopt.design.gaussian_process import GaussianPosterior
+from distopt.design.experiments.gaussian_process import GaussianPosterior
 from distopt.models.kernels.marginal_likelihood import warp
 from distopt.tables import load_dataset
 from tests.design.tables import fit

@@ -6,6 +6,7 @@ from distopt.results.figures.inputs.curves import curves
 from distopt.results.figures.inputs.dependence import partial_dependence
 from distopt.results.figures.inputs.surface_3d import surface_3d
 from distopt.results.figures.inputs.surfaces import response_surface
+from distopt.results.figures.inputs.trade_offs import trade_offs
 from distopt.results.figures.probabilities import calibration, precision_recall, roc
 from distopt.results.figures.rankings import importance, relevances
 from distopt.results.figures.searches.front import pareto
@@ -32,4 +33,5 @@ __all__ = [
     "response_surface",
     "roc",
     "surface_3d",
+    "trade_offs",
 ]

@@ -70,7 +70,7 @@ def _formula(run: Run, family: str) -> Formula | None:
             plain = clone(model).set_params(
                 estimators={family: estimator}, encodings={family: Encoding()}
             )
-            plain, rows = fit_to_sample(plain, run.table, np.arange(len(run.table.y)))
+            plain, rows = fit_to_sample(plain, run.table, run.fitted_rows(family))
             formula = _written_out(run, family, plain)
             return formula and replace(formula, plain_trial=PlainTrial(params, loss, rows))
     return None

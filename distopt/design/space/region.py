@@ -4,10 +4,10 @@ import numpy as np
 
 from distopt.arrays import Floats, random_rows
 from distopt.design.fitted import Fitted
-from distopt.design.formulas import Formula, find_formulas
-from distopt.design.inputs import CategoryInput, NumericInput
-from distopt.design.nearness import Distances, Nearness
 from distopt.design.request import Request
+from distopt.design.space.formulas import Formula, find_formulas
+from distopt.design.space.inputs import CategoryInput, NumericInput
+from distopt.design.space.nearness import Distances, Nearness
 from distopt.errors import InputError
 from distopt.tables.wording import quoted
 

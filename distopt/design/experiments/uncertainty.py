@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from distopt.arrays import Floats, random_rows
+from distopt.design.experiments.gaussian_process import GaussianPosterior
 from distopt.design.fitted import Response
-from distopt.design.gaussian_process import GaussianPosterior
 from distopt.design.problem import Candidates, Problem
 
 MOST_ROWS = 600

@@ -6,10 +6,10 @@ import numpy as np
 from scipy.special import erfcx, ndtr
 
 from distopt.arrays import Floats
+from distopt.design.experiments.uncertainty import Belief, Uncertainty
 from distopt.design.fitted import Fitted, Response
 from distopt.design.problem import Candidates, Problem, Separation
 from distopt.design.request import Goal
-from distopt.design.uncertainty import Belief, Uncertainty
 
 REACH = 2.0
 """How much further from the rows an experiment may lie than a recommended setting."""

@@ -1,0 +1,1 @@
+"""Planning experiments from what the models do not know."""

@@ -1,0 +1,1 @@
+"""Where the rows support a model: ranges, formulas between inputs, and distance."""
