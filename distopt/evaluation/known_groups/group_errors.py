@@ -58,8 +58,8 @@ class GroupErrors:
         shortfall = sums @ (y - rates) / (sums @ np.abs(rates) + pull * self.targets.mean(y))
         return np.column_stack([ones, shortfall])
 
-    def spreads(self, rows: Ints, pull: float) -> Floats:
-        return self._link.spreads(self._sums(rows).sum(axis=1), pull)
+    def sizes(self, rows: Ints) -> Floats:
+        return self._sums(rows).sum(axis=1)
 
     def traits(self) -> tuple[Ints, Floats]:
         """The features that never differ within a group, and each group's values of them."""

@@ -89,7 +89,7 @@ class _HeldRows:
         rates = np.concatenate([errors.rates(each)[fold.valid] for fold, each in self._fits])
         self._scores: Floats = steps.run(study.task.link.steps, rates)
         self.targets, self._rates = study.targets(0, rows), errors.targets.part(rows)
-        self._exposure = rows_of(study.data.exposure, rows)
+        self._exposure, self._groups = rows_of(study.data.exposure, rows), errors.ids[rows]
         self._units = pd.factorize(evidence.splits.units[rows])[0]
         self._all = np.arange(len(rows))
         self._sound = np.flatnonzero(~np.isin(rows, study.dropped))
@@ -115,14 +115,17 @@ class _HeldRows:
 
     def known_groups(self, pull: float, cross_fitted: Estimates) -> KnownGroups:
         """For the saved model, from all of each group's rows."""
-        errors, rows = self._errors, np.arange(len(self._saved))
+        errors, link, rows = self._errors, self._task.link, np.arange(len(self._saved))
         factors, intercepts = self._mix(self._terms(pull), self._sound)
-        scales, means = (of(rows, self._saved, pull) for of in (errors.scales, errors.means))
+        # The factors make up for the pull on a fold's rows, and would overshoot on more rows.
+        sizes = [errors.sizes(f.train)[errors.ids[f.valid]] for f, _ in self._fits]
+        growth = errors.sizes(rows)[self._groups].sum() / np.concatenate(sizes).sum()
+        scales = errors.scales(rows, self._saved, pull * growth)
+        means = errors.means(rows, self._saved, pull * growth)
         of_scales, of_means = np.split(factors, [scales.shape[1]])
         slopes, offsets = 1 + scales @ of_scales, means @ of_means + intercepts
         if self._task.fits_logs:
             slopes, offsets = np.exp(offsets[:, 0]), np.zeros_like(offsets)
-        spreads = [errors.spreads(f.train, pull)[errors.ids[f.valid]] for f, _ in self._fits]
         held_out = HeldOut(
             self.targets.y[self._sound],
             cross_fitted.values[self._sound],
@@ -131,14 +134,14 @@ class _HeldRows:
             stretches=[],
             clock=None,
             table_rows=len(rows),
-            spreads=np.concatenate(spreads)[self._sound],
+            spreads=link.spreads(np.concatenate(sizes), pull)[self._sound],
         )
         return KnownGroups(
             errors.column,
             *self._calibration.undo(slopes, offsets),
             errors.limits,
             *errors.traits(),
-            errors.spreads(rows, pull),
+            link.spreads(errors.sizes(rows), pull),
             self._task.to_deliver(self._calibration, held_out),
         )
 
