@@ -27,6 +27,7 @@ from distopt.errors import DistoptError
 from distopt.evaluation.table_model import predict_targets
 from distopt.progress import Progress, progress_display
 from distopt.results import layout, written
+from distopt.results.designs import Designs
 from distopt.results.run import Run, load
 from distopt.results.score_tables import score_columns
 from distopt.results.targets import by_target
@@ -45,7 +46,7 @@ _FIRST_COLUMNS = (
 
 
 @dataclass(frozen=True)
-class Batch:
+class Batch(Designs):
     """What `batch` returns.
 
     leaderboard: A row for each table: its target, winner and scores, or why it failed.
@@ -57,9 +58,13 @@ class Batch:
     runs: Mapping[str, Run]
     failures: dict[str, str]
 
+    def runs_by_target(self) -> dict[str, Run]:
+        """For a table of several targets."""
+        return by_target(self.runs)
+
     def predict_table(self, X: Any, *args: Any, **options: Any) -> pd.DataFrame:
         """As a model's `predict_table`, for every target: `<target>:prediction` and so on."""
-        models = {target: run.model for target, run in by_target(self.runs).items()}
+        models = {target: run.model for target, run in self.runs_by_target().items()}
         return predict_targets(models, X, *args, **options)
 
 

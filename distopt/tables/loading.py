@@ -19,6 +19,7 @@ from distopt.tables.columns.identifiers import is_identifier
 from distopt.tables.columns.roles import named_columns, resolve, respelled, with_dates_named
 from distopt.tables.columns.schema import Schema, read_exposure
 from distopt.tables.columns.structure import Structure, find_structure
+from distopt.tables.columns.suggested import without_suggested
 from distopt.tables.columns.target import Label, describe_task, read_known_target, read_target
 from distopt.tables.columns.values.doubts import naming_every_doubt
 from distopt.tables.columns.values.kinds import describe_bounds, infer_kind, read_quantities
@@ -41,7 +42,7 @@ def load_dataset(
     """Reads a table. The rows of `test` are bound by name and appended; they choose nothing."""
     group_codes: dict[str, int] = {}
     table = read_table(source, options, [*named_columns(roles).values(), *roles.features])
-    table = with_dates_named(table)
+    table = without_suggested(with_dates_named(table), roles)
     check_marks(table)
     given = resolve(roles, table)
     default = " (the last column)" if roles.target is None else ""
