@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from distopt.arrays import Ints
+from distopt.evaluation.outliers.suspects import LEAST_JUMP
 from distopt.evaluation.selection.winner import Selection
 from distopt.evaluation.splits import MOST_LEFT_OUT
 from distopt.evaluation.study import Study
@@ -31,6 +32,7 @@ def described(study: Study, selection: Selection) -> dict[str, Any]:
             "rows": len(study.suspects.rows),
             "tested": len(rows) - len(others),
             "test_without": without,
+            "least_jump": LEAST_JUMP,
             "dropped": dropped if study.drops_outliers else None,
         },
         "names_groups": study.leaves_one_out and not study.data.ids_are_private,

@@ -11,6 +11,8 @@ from distopt.tables import Preprocessor
 
 LEAST_JUMP = 2.5
 """A suspect's error is at least this many times the largest of the rest."""
+ENOUGH_JUMP_OF_LOGS = 4.0
+"""A heavy tail calls for more than the least jump, but that of logarithms is seldom heavy."""
 LEAST_ERROR = 0.3
 """In the targets' mean deviations. Without noise, even a harmless error can stand out."""
 ROWS_PER_SUSPECT = 25
@@ -65,7 +67,11 @@ def _screened(table: Rows, core: Ints, known: int = 0) -> Suspects:
         trust = np.sqrt(table.exposure / np.median(table.exposure)).clip(max=1)
         scales = [Misses(expected, errors * trust) for expected, errors in scales]
 
-    found = {row: each.expected[row] for each in scales for row in _far_beyond(each.errors)}
+    found = {
+        row: each.expected[row]
+        for each, enough in zip(scales, (np.inf, ENOUGH_JUMP_OF_LOGS), strict=False)
+        for row in _far_beyond(each.errors, enough)
+    }
     rows = np.array(sorted(found), int)
     # A target that spans decades has its largest errors at its largest values, sound or not.
     rows = rows[scales[-1].errors[rows] > LEAST_ERROR]
@@ -74,7 +80,7 @@ def _screened(table: Rows, core: Ints, known: int = 0) -> Suspects:
     return Suspects(rows, np.array([found[row] for row in rows]))
 
 
-def _far_beyond(errors: Floats) -> Ints:
+def _far_beyond(errors: Floats, enough: float) -> Ints:
     """The rows above the last long jump between one error and the next smaller."""
     most, tail = _most(len(errors)), min(TAIL_ROWS, len(errors) // 3)
     order = np.argsort(-errors, kind="stable")[: most + tail + 1]
@@ -82,7 +88,7 @@ def _far_beyond(errors: Floats) -> Ints:
     # A heavy tail makes long jumps by itself. This is Hill's estimate of its weight below each.
     weights = np.convolve(logs[1:-1], np.ones(tail) / tail, "valid") - logs[1 + tail :]
     jumps = logs[:most] - logs[1 : most + 1]
-    is_long = jumps > np.maximum(np.log(LEAST_JUMP), LEAST_JUMP * weights)
+    is_long = jumps > np.clip(LEAST_JUMP * weights, np.log(LEAST_JUMP), np.log(enough))
     ends = np.flatnonzero(is_long & (errors[order[:most]] > LEAST_ERROR))
     return order[: ends[-1] + 1 if len(ends) else 0]
 
