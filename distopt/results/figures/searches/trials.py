@@ -30,7 +30,7 @@ from distopt.results.search.result import Result
 
 MOST_TRIALS = 300
 """Of each family or objective."""
-MARGINS = Margins(left=0.66, right=0.06, bottom=0.46, top=0.2)
+MARGINS = Margins(left=0.66, right=0.06, bottom=0.5, top=0.2)
 ROW = PAGE - MARGINS.left - MARGINS.right
 
 
