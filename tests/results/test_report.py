@@ -130,7 +130,7 @@ def test_a_nested_comparison_with_failures():
     assert trials.loc[trials["status"] == "failed", "cause"].iloc[0] in page.text("families")
     finals = trials[trials["status"] == "ok"].groupby(["optimizer", "seed"])["loss"].min()
     for optimizer, name in [("mvo", "Multi-Verse Optimizer"), ("random", "Random search")]:
-        assert f"linear {name} {finals[optimizer].median():.4g}" in page.text("optimizers")
+        assert f"(linear) {name} {finals[optimizer].median():.4g}" in page.text("optimizers")
 
 
 def test_a_batch_is_drawn_again_with_its_index(tmp_path):
