@@ -248,6 +248,14 @@ def test_the_page_tests_optimizers_or_says_that_it_cannot(run, seeds, verdict):
     assert median == pytest.approx([1 + (seeds - 1) / 20])
 
 
+def test_a_page_replaces_only_an_earlier_one(tmp_path):
+    result = distopt.minimize(lambda p: p["x"], {"x": distopt.Real(0, 1)}, n_trials=1, n_jobs=1)
+    assert result.report(page := tmp_path / "page.html") == result.report(page)
+    page.write_text("<title>My paper</title>")
+    with pytest.raises(InputError, match="would overwrite"):
+        result.report(page)
+
+
 def test_a_searchs_figures_take_labels_but_no_options_of_a_table(tmp_path):
     result = distopt.minimize(lambda p: p["x"], {"x": distopt.Real(0, 1)}, n_trials=3, n_jobs=1)
     assert b"Rate (1/s)" in figures.hyperparameters(result, labels={"x": "Rate (1/s)"}).to_bytes(

@@ -82,7 +82,7 @@ def test_the_leaderboard_holds_every_score_and_spread(awkward_run, page):
     for entry, row in zip(entries, shown, strict=True):
         assert row[:, 0] == pytest.approx(list(entry["cv"].values()), rel=1e-3, abs=1e-4)
         assert row[:, 1] == pytest.approx(list(entry["cv_std"].values()), rel=0.05)
-    assert "mean (baseline)" in page.text("test-scores")
+    assert "Mean (baseline)" in page.text("test-scores")
 
 
 def test_the_page_says_what_was_read_and_how_it_was_tested(awkward_run, page):
@@ -126,7 +126,7 @@ def test_a_nested_comparison_with_failures():
     page, trials = Page(files["report.html"]), run.trials
     assert "figures/optimizers.svg" in files
     assert "figures/response_surface.svg" not in files
-    assert f"whole procedure {run.summary['best']['test']['r2']:.4f}" in page.text("test-scores")
+    assert f"Whole procedure {run.summary['best']['test']['r2']:.4f}" in page.text("test-scores")
     assert trials.loc[trials["status"] == "failed", "cause"].iloc[0] in page.text("families")
     finals = trials[trials["status"] == "ok"].groupby(["optimizer", "seed"])["loss"].min()
     for optimizer, name in [("mvo", "Multi-Verse Optimizer"), ("random", "Random search")]:

@@ -16,12 +16,13 @@ from distopt.results.report.pages import render
 from distopt.results.run import Run, load
 from distopt.results.search.loading import holds_search, load_search
 from distopt.results.search.result import Result
-from distopt.storage import CLAIM, Folder, Location
+from distopt.storage import CLAIM, Folder, Location, write_output
 from distopt.tables import read_own_csv
 
 __all__ = ["ReportOptions", "index_page", "report_files", "write_page", "write_report"]
 
 USUAL = ReportOptions()
+_OWN_TITLE = " · distopt</title>".encode()
 
 
 def report_files(
@@ -99,8 +100,8 @@ def write_page(run: Run | Result, location: Location | None, options: ReportOpti
         raise InputError("this run has no folder, so name a folder or an .html file for its report")
     path = os.fspath(location)
     if path.lower().endswith((".html", ".htm")) and not Folder(path).exists():
-        parent, name = os.path.split(path)
-        Folder(parent or ".").write({name: report_files(run, options, False)[layout.REPORT]})
+        page = report_files(run, options, False)[layout.REPORT]
+        write_output(path, page, inputs=(), is_earlier_output=lambda old: _OWN_TITLE in old)
         return path
     folder = Folder(location)
     if layout.SUMMARY in written.ours(folder) and (
