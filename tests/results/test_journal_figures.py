@@ -250,7 +250,8 @@ def test_the_page_tests_optimizers_or_says_that_it_cannot(run, seeds, verdict):
 
 def test_a_page_replaces_only_an_earlier_one(tmp_path):
     result = distopt.minimize(lambda p: p["x"], {"x": distopt.Real(0, 1)}, n_trials=1, n_jobs=1)
-    assert result.report(page := tmp_path / "page.html") == result.report(page)
+    page = tmp_path / "page.html"
+    assert result.report(page) == result.report(page)
     page.write_text("<title>My paper</title>")
     with pytest.raises(InputError, match="would overwrite"):
         result.report(page)

@@ -80,7 +80,8 @@ def predictions(run: Run, model: str | None = None, *, labels: Labels = None) ->
             score = number(scores[name].get(metric), is_r2=metric == "r2")
             weight = "bold" if len(drawn) > 1 and not at else "normal"
             axes.set_title(titles[at], size=NORMAL, weight=weight)
-            score = f"Test {METRICS[metric].label} {score}"
+            # A long line would cross the diagonal.
+            score = f"Test {METRICS[metric].label}" + (" " if metric == "r2" else "\n") + score
             axes.text(0.04, 0.97, score, transform=axes.transAxes, va="top", weight=weight)
         figure.top_legend(_legend(off_scale))
     return figure
