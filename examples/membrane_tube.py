@@ -1,11 +1,11 @@
-"""Surrogate models of the concentration in a membrane tube. The data is SIMULATED.
+"""Writes a SIMULATED table of the concentration in a membrane tube.
 
 A solute flows through a hollow fibre in laminar flow and leaves through the membrane wall:
 
     u(r) dC/dz = D (1/r d/dr (r dC/dr) + d²C/dz²),    -D dC/dr = k C at the wall.
 
-The script solves this by finite volumes on 20,000 (r, z) points, then tunes bagged KNN,
-polynomial and Tweedie models of C with the Multi-Verse Optimizer.
+The script solves this by finite volumes on 20,000 (r, z) points. docs/tutorial-membrane.md goes on
+from its file.
 """
 
 import argparse
@@ -14,8 +14,6 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from scipy.sparse.linalg import spsolve
-
-import distopt
 
 RADIUS = 1.2e-4  # m
 LENGTH = 0.15  # m
@@ -59,18 +57,8 @@ def simulate(rings=100, slices=200):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--trials", type=int, default=200)
-    parser.add_argument("--out", default="runs/membrane_tube")
-    arguments = parser.parse_args()
-
-    run = distopt.tune(
-        simulate(),
-        models=["knn", "poly", "tweedie"],
-        optimizer="mvo",
-        n_trials=arguments.trials,
-        out=arguments.out,
-        progress=True,
-    )
-    print("Simulated data, not measurements.")
-    print(run.leaderboard[["model", "cv_r2", "test_r2", "test_rmse"]].to_string(index=False))
-    print(run.summary["evaluation"]["note"])
+    parser.add_argument("--out", default="tube.csv")
+    out = parser.parse_args().out
+    table = simulate()
+    table.to_csv(out, index=False, float_format="%.6g")
+    print(f"Wrote {len(table):,} simulated points to {out}")

@@ -1,4 +1,7 @@
-"""Runs the docs' samples, page by page and in order, and follows their links."""
+"""Runs the docs' samples, page by page and in order, and follows their links.
+
+The tutorials are run in full, by test_tutorials.py.
+"""
 
 import re
 import shlex
@@ -34,7 +37,7 @@ def run_command(arguments):
 
 @pytest.mark.parametrize(
     "page",
-    [page for page in PAGES if SAMPLE.search(page.read_text())],
+    [page for page in PAGES if SAMPLE.search(page.read_text()) and "tutorial" not in page.name],
     ids=lambda page: str(page.relative_to(ROOT)),
 )
 def test_the_samples_run(page, tmp_path, monkeypatch):
