@@ -23,7 +23,7 @@ def run(arguments: argparse.Namespace) -> int:
     empty = [name for name in sheet if sheet[name].isna().all()]
     print(
         f"Fill in {listed(empty)}{f' in {arguments.out}' * bool(arguments.out)}, append the rows "
-        "to your table, and tune again with --overwrite.",
+        "to your table, and tune again with --overwrite. The predicted columns need not go along.",
         file=sys.stderr,
     )
     return 0

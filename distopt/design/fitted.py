@@ -8,9 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from distopt.arrays import Floats
+from distopt.errors import InputError
 from distopt.evaluation.table_model import TableModel
 from distopt.evaluation.training import Rows
 from distopt.tables import Column
+from distopt.tables.wording import quoted
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,8 +80,12 @@ class Fitted:
         columns: dict[str, Column] = {}
         for column in (column for target in targets for column in target.columns):
             known = columns.setdefault(column.name, column)
+            if known.kind != column.kind:
+                raise InputError(f"{quoted(column.name)} is of another kind for each target")
             levels = tuple(dict.fromkeys(known.levels + column.levels))
             columns[column.name] = replace(known, levels=levels)
+        if not set.intersection(*({column.name for column in each.columns} for each in targets)):
+            raise InputError("these runs are of different tables; name the folder of one of them")
         self.columns = list(columns.values())
         self.rows = {
             target: _recoded(target.cells, target.columns, self.columns) for target in targets

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from distopt.arrays import Bools, Floats
-from distopt.design.problem import Candidates, Problem, Separation
+from distopt.design.problem import Candidates, DesignProblem, Separation
 from distopt.pareto import non_dominated
 
 DISTINCT = 0.15
@@ -15,7 +15,7 @@ TIE_BREAK = 0.01
 SAME_TRADE_OFF = 1e-3
 
 
-def best_settings(problem: Problem, count: int) -> Floats:
+def best_settings(problem: DesignProblem, count: int) -> Floats:
     """The best first, each the best that differs from those before. There may be fewer."""
     (goal,) = problem.request.goals
     quantities = [goal.quantity, *problem.request.limits]
@@ -30,7 +30,7 @@ def best_settings(problem: Problem, count: int) -> Floats:
     return chosen.settings[np.argsort(goal.loss(chosen[goal.quantity]), kind="stable")]
 
 
-def pareto_settings(problem: Problem, count: int) -> Floats:
+def pareto_settings(problem: DesignProblem, count: int) -> Floats:
     """Each goal's best, and then the middles of the widest gaps in the front that is known."""
     goals = problem.request.goals
 

@@ -41,7 +41,7 @@ class Separation(NamedTuple):
     weights: Floats | float = 1.0
 
 
-class Problem:
+class DesignProblem:
     def __init__(self, fitted: Fitted, request: Request, reach: float | None, seed: int) -> None:
         self.fitted, self.request, self._seed = fitted, request, seed
         self.region = Region(fitted, request, reach)

@@ -27,7 +27,7 @@ Quantity: TypeAlias = Response | int
 """A number is an input's place among the columns."""
 
 
-class Goal(NamedTuple):
+class DesignGoal(NamedTuple):
     quantity: Quantity
     sign: int = 1
     """-1 to maximise."""
@@ -39,7 +39,7 @@ class Goal(NamedTuple):
 
 @dataclass
 class Request:
-    goals: list[Goal] = field(default_factory=list)
+    goals: list[DesignGoal] = field(default_factory=list)
     ends: dict[int, tuple[float, float]] = field(default_factory=dict)
     """Of inputs that are numbers or dates. An open end is infinite."""
     levels: dict[int, list[int]] = field(default_factory=dict)
@@ -52,7 +52,9 @@ def read_request(
     request, known = Request(), _quantities(fitted)
     for option, sign, given in (("--maximize", -1, maximize), ("--minimize", 1, minimize)):
         for name, label in _pairs(option, given, known):
-            request.goals.append(Goal(_measurable(fitted, option, name, known[name], label), sign))
+            request.goals.append(
+                DesignGoal(_measurable(fitted, option, name, known[name], label), sign)
+            )
     for name, value in _pairs("--reach", reach, known, "TARGET=VALUE"):
         request.goals.append(_reaching(fitted, name, known[name], value))
     if len({goal.quantity for goal in request.goals}) < len(request.goals):
@@ -140,12 +142,12 @@ def _class_of(target: FittedTarget, label: Any) -> int:
     return int(_value("the goal", classes, label))
 
 
-def _reaching(fitted: Fitted, name: str, quantity: Quantity, value: Any) -> Goal:
+def _reaching(fitted: Fitted, name: str, quantity: Quantity, value: Any) -> DesignGoal:
     if isinstance(quantity, int):
         raise InputError(f"--reach takes a target, and {quoted(name)} is an input; use --fix")
     if quantity.target.rows.schema.classes and quantity.label is None:
-        return Goal(_with_class(quantity, value), -1)
-    return Goal(quantity, wanted=_value("--reach", _plain(name), value))
+        return DesignGoal(_with_class(quantity, value), -1)
+    return DesignGoal(quantity, wanted=_value("--reach", _plain(name), value))
 
 
 def _bound(request: Request, fitted: Fitted, option: str, place: int, given: Any) -> None:

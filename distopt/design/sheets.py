@@ -7,7 +7,7 @@ import pandas as pd
 
 from distopt.arrays import Floats
 from distopt.design.fitted import Fitted, FittedTarget, Response
-from distopt.design.problem import Problem
+from distopt.design.problem import DesignProblem
 from distopt.design.space.inputs import NumericInput
 from distopt.errors import InputError
 from distopt.evaluation.table_model import CAUTION
@@ -21,7 +21,7 @@ NEAREST_ROW = f"{NEAREST}row"
 _Columns = list[tuple[str, Any]]
 
 
-def optimum_sheet(problem: Problem, settings: Floats, interval: float) -> pd.DataFrame:
+def optimum_sheet(problem: DesignProblem, settings: Floats, interval: float) -> pd.DataFrame:
     fitted, inputs = problem.fitted, _inputs(problem, settings)
     predicted = [_predictions(each, each.name, inputs, interval) for each in fitted.targets]
     cautions = zip(*(texts for _, texts in predicted), strict=True)
@@ -31,7 +31,7 @@ def optimum_sheet(problem: Problem, settings: Floats, interval: float) -> pd.Dat
     return _frame(columns)
 
 
-def experiment_sheet(problem: Problem, settings: Floats, interval: float) -> pd.DataFrame:
+def experiment_sheet(problem: DesignProblem, settings: Floats, interval: float) -> pd.DataFrame:
     """With empty columns for what the researcher fills in."""
     targets, inputs = problem.fitted.targets, _inputs(problem, settings)
     names = [*targets[0].roles.values(), *(target.name for target in targets)]
@@ -82,7 +82,7 @@ def written(column: Column, values: Floats, whole: bool = False) -> Any:
     return values.astype(np.int64) if whole and np.abs(values).max() < 2**53 else values
 
 
-def _inputs(problem: Problem, settings: Floats) -> _Columns:
+def _inputs(problem: DesignProblem, settings: Floats) -> _Columns:
     each = zip(problem.fitted.columns, problem.region.inputs, settings.T, strict=True)
     return [
         (column.name, written(column, values, isinstance(kind, NumericInput) and kind.whole))
@@ -100,7 +100,7 @@ def _predictions(
     return [(name, own), *((f"{name}_{key}", values) for key, values in table.items())], cautions
 
 
-def _nearest(problem: Problem, settings: Floats) -> _Columns:
+def _nearest(problem: DesignProblem, settings: Floats) -> _Columns:
     fitted = problem.fitted
     aims = (g.quantity.target for g in problem.request.goals if isinstance(g.quantity, Response))
     first = next(aims, fitted.targets[0])

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from distopt.design import notes, optimum, sheets
 from distopt.design.experiments.choosing import REACH, next_settings
 from distopt.design.fitted import Fitted, FittedTarget
-from distopt.design.problem import Problem
+from distopt.design.problem import DesignProblem
 from distopt.design.request import Named, read_request
 from distopt.engine.search.plan import check_count
 from distopt.errors import InputError
@@ -106,13 +106,13 @@ class Designs(ABC):
         sheet.attrs = {"notes": list(notes.on_region(problem, len(settings), count))}
         return sheet
 
-    def _problem(self, options: Mapping[str, Any], reach: float | None) -> Problem:
+    def _problem(self, options: Mapping[str, Any], reach: float | None) -> DesignProblem:
         if options["count"] is not None:
             check_count("count", options["count"])
         check_count("the seed", options["random_state"], least=0)
         fitted = fitted_models(self.runs_by_target().values(), options["model"])
         asked = (options[name] for name in ("maximize", "minimize", "reach", "fix", "range"))
-        return Problem(fitted, read_request(fitted, *asked), reach, options["random_state"])
+        return DesignProblem(fitted, read_request(fitted, *asked), reach, options["random_state"])
 
     def _doubts(self) -> Iterator[str]:
         for target, run in self.runs_by_target().items():

@@ -26,7 +26,7 @@ def test_a_front_is_written_and_drawn_without_ray(both, tmp_path):
     assert python(code, *arguments, "--out", out) == [0, False]
     assert (
         len(
-            pd.read_excel(out, engine="calamine")[
+            pd.read_excel(out, engine="openpyxl")[
                 ["yield", "yield_lower", "cost", "cost_upper"]
             ].dropna()
         )
@@ -40,7 +40,7 @@ def test_a_sheet_is_replaced_only_while_it_is_empty(run, name, tmp_path, capsys)
     out, arguments = tmp_path / name, ["suggest", run.location, "--count", 2, "--out"]
     assert command(*arguments, out) == command(*arguments, out) == 0
     is_text = name.endswith(".csv")
-    sheet = pd.read_csv(out) if is_text else pd.read_excel(out, engine="calamine")
+    sheet = pd.read_csv(out) if is_text else pd.read_excel(out, engine="openpyxl")
     sheet.loc[0, "yield"] = 81.5
     (sheet.to_csv if is_text else sheet.to_excel)(out, index=False)
     filled = out.read_bytes()

@@ -80,7 +80,9 @@ def test_an_input_is_minimised_under_a_limit_on_the_target(run):
 
 
 def test_several_targets_give_the_true_front(both):
-    front = both[1].optimize(maximize="yield", minimize="cost", count=6, extrapolate=True)
+    front = distopt.load(both[0]).optimize(
+        maximize="yield", minimize="cost", count=6, extrapolate=True
+    )
     heat, passes = np.meshgrid(np.linspace(40.1, 89, 500), np.arange(1, 8))
     yields, costs = 90 - ((heat - 70) / 8) ** 2 - (passes - 4) ** 2, heat + 3 * passes
     for _, setting in front.iterrows():
@@ -130,6 +132,14 @@ def test_an_optimum_between_the_levels_of_a_grid_is_found():
     run = fit(table.assign(y=-(((table["t"] - 30) / 20) ** 2) - (table["p"] - 1.5) ** 2))
     first = run.optimize(maximize="y", count=1).iloc[0]
     assert [first["t"], first["p"]] == pytest.approx([30, 1.5], rel=0.04)
+
+
+def test_a_dropped_outlier_is_nobodys_nearest_row():
+    x = np.linspace(0, 1, 40)
+    table = pd.DataFrame({"x": x, "y": 1 + x + 0.01 * np.sin(40 * x)})
+    table.loc[20, "y"] *= 10
+    found = fit(table, "linear", drop_outliers=True, nested=True).optimize(reach={"y": 1 + x[20]})
+    assert found["nearest_row"][0] in (20, 22) and found["nearest_y"].max() < 2
 
 
 def test_a_class_is_made_likely():

@@ -9,7 +9,7 @@ from sklearn.gaussian_process.kernels import ConstantKernel, Matern
 
 from distopt.design.experiments.gaussian_process import GaussianPosterior
 from distopt.models.kernels.marginal_likelihood import warp
-from distopt.tables import load_dataset
+from distopt.tables import load_dataset, table_bytes
 from tests.design.tables import fit
 from tests.helpers import make_classes, make_visits
 
@@ -32,7 +32,7 @@ def test_without_a_goal_it_goes_where_no_rows_are():
     x = np.r_[np.linspace(0, 0.35, 15), np.linspace(0.65, 1, 15)]
     run = fit(pd.DataFrame({"x": x, "y": np.sin(25 * x)}), "gpr")
     sheet = run.suggest(count=2, extrapolate=True)
-    assert sheet["x"].between(0.37, 0.63).all() and np.ptp(sheet["x"]) >= 0.05
+    assert sheet["x"].between(0.37, 0.63).all() and np.ptp(sheet["x"]) > 0.099
 
 
 def test_two_batches_find_a_narrow_peak():
@@ -63,6 +63,11 @@ def test_several_goals_draw_experiments_along_the_front(both):
     assert sheet["heat"].max() < 73 and np.ptp(sheet["predicted_cost"]) > 5
 
 
+def test_experiments_towards_a_wanted_value_are_expected_to_give_it(run):
+    sheet = run.suggest(reach={"yield": 80}, count=3)
+    assert sheet["predicted_yield"].to_numpy() == pytest.approx(80, abs=0.5)
+
+
 def appended(table, sheet, path):
     filled = sheet.assign(y=sheet["predicted_y"])
     pd.concat([table, filled]).to_csv(path, index=False)
@@ -80,7 +85,7 @@ def test_every_kind_of_column_comes_back_as_it_went(tmp_path):
             "start": [f"{8 + int(9 * each)}:{int(540 * each) % 60:02}" for each in c],
             "dose": 10 ** (-6 + 4 * d),
             "stirred": rng.random(40) < 0.5,
-            "=kind": rng.choice(["x", "y, z"], 40),
+            "kind": rng.choice(["x", "y, z"], 40),
             "y": a + b + c + d,
         }
     )
@@ -92,6 +97,17 @@ def test_every_kind_of_column_comes_back_as_it_went(tmp_path):
     assert data.X[40:, :3] == pytest.approx(np.tile([run.table.X[-1, 0], 0.45, 2], (2, 1)))
     assert all(9 <= hours <= 10.5 for hours in data.X[40:, 3])
     assert any("predictions that suggest wrote" in note for note in data.notes)
+
+
+def test_a_level_that_could_start_a_formula_comes_back_as_itself(table, table_file):
+    table = table.assign(kind=table["kind"].map({"red": "+", "green": "-", "blue": "=B"}))
+    table.to_csv(table_file, index=False)
+    sheet = fit(table, "linear").suggest(count=1, fix={"kind": "+"}).assign(y=5.0)
+    row = table_bytes(sheet[list(table)], "next.csv").splitlines()[1]
+    assert b"'+" in row
+    table_file.write_bytes(table_file.read_bytes() + row)
+    data = load_dataset(table_file)
+    assert data.schema.features[2].levels == ("+", "-", "=B") and data.X[-1, 2] == 0
 
 
 def test_probabilities_on_a_sheet_do_not_become_inputs(tmp_path):

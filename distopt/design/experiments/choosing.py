@@ -8,12 +8,17 @@ from scipy.special import erfcx, ndtr
 from distopt.arrays import Floats
 from distopt.design.experiments.uncertainty import Belief, Uncertainty
 from distopt.design.fitted import Fitted, Response
-from distopt.design.problem import Candidates, Problem, Separation
-from distopt.design.request import Goal
+from distopt.design.problem import Candidates, DesignProblem, Separation
+from distopt.design.request import DesignGoal
 
 REACH = 2.0
 """How much further from the rows an experiment may lie than a recommended setting."""
-APART = 0.05
+APART_FOR_GOALS, APART_TO_LEARN, LEAST_APART = 0.05, 0.1, 0.004
+"""As shares of an input's range. The first two are halved for as long as there is no room."""
+INPUT_DOUBT = 0.02
+"""An input is known exactly, and would leave no slope where it improves on nothing."""
+WANTED_DOUBT = 0.1
+"""An error can carry a result past a wanted value, so doubt only decides between near misses."""
 REFERENCES = 200
 MOST_CLASSES = 5
 REPEAT = 1e6
@@ -22,7 +27,7 @@ REPEAT = 1e6
 Loss = Callable[[Candidates], Floats]
 
 
-def next_settings(problem: Problem, count: int, seed: int) -> Floats:
+def next_settings(problem: DesignProblem, count: int, seed: int) -> Floats:
     """In order of priority: each takes those before it as planned. There may be fewer."""
     goals = problem.request.goals
     responses = [goal.quantity for goal in goals if isinstance(goal.quantity, Response)]
@@ -32,7 +37,8 @@ def next_settings(problem: Problem, count: int, seed: int) -> Floats:
     rng = np.random.default_rng(seed)
 
     taken: list[Floats] = []
-    while len(taken) < count:
+    apart = APART_FOR_GOALS if goals else APART_TO_LEARN
+    while len(taken) < count and apart > LEAST_APART:
         if goals:
             weights = rng.dirichlet(np.ones(len(goals)))
             loss = _improvement(problem, doubts, weights, taken)
@@ -43,9 +49,10 @@ def next_settings(problem: Problem, count: int, seed: int) -> Floats:
             repeats = [row.tobytes() in measured for row in candidates.settings[:, chosen]]
             return loss(candidates).clip(max=REPEAT / 2) + REPEAT * np.array(repeats)
 
-        found = problem.best(unless_repeated, taken, Separation(APART))
+        found = problem.best(unless_repeated, taken, Separation(apart))
         if not len(found):
-            break
+            apart /= 2
+            continue
         taken.append(found[0])
         for doubt in doubts.values():
             doubt.plan(problem.at(found[:1]).settings)
@@ -64,7 +71,7 @@ def _all(fitted: Fitted) -> list[Response]:
     return responses
 
 
-def _learning(problem: Problem, doubts: Iterable[Uncertainty]) -> Loss:
+def _learning(problem: DesignProblem, doubts: Iterable[Uncertainty]) -> Loss:
     """Minus the share of the variance over the region that an experiment removes (Cohn, 1996)."""
     excess = problem.excess(problem.pool)
     # The pool ends with the points that are spread most evenly.
@@ -88,7 +95,10 @@ def _learning(problem: Problem, doubts: Iterable[Uncertainty]) -> Loss:
 
 
 def _improvement(
-    problem: Problem, doubts: dict[Response, Uncertainty], weights: Floats, taken: list[Floats]
+    problem: DesignProblem,
+    doubts: dict[Response, Uncertainty],
+    weights: Floats,
+    taken: list[Floats],
 ) -> Loss:
     """Minus the logarithm of the expected improvement on the rows and the planned experiments.
 
@@ -97,7 +107,9 @@ def _improvement(
     goals, pool = problem.request.goals, problem.pool
 
     def beliefs(candidates: Candidates) -> Floats:
-        return np.array([_loss_of(goal, doubts, candidates) for goal in goals]).transpose(1, 2, 0)
+        return np.array([_loss_of(problem, goal, doubts, candidates) for goal in goals]).transpose(
+            1, 2, 0
+        )
 
     usual = beliefs(pool)[0]
     least, width = usual.min(axis=0), np.ptp(usual, axis=0)
@@ -119,14 +131,20 @@ def _improvement(
     return loss
 
 
-def _loss_of(goal: Goal, doubts: dict[Response, Uncertainty], candidates: Candidates) -> Belief:
+def _loss_of(
+    problem: DesignProblem,
+    goal: DesignGoal,
+    doubts: dict[Response, Uncertainty],
+    candidates: Candidates,
+) -> Belief:
     if not isinstance(goal.quantity, Response):
-        values = candidates[goal.quantity]
-        return Belief(goal.loss(values), np.zeros(len(values)))
+        values, spread = candidates[goal.quantity], np.ptp(problem.pool[goal.quantity])
+        return Belief(goal.loss(values), np.full(len(values), (INPUT_DOUBT * spread) ** 2))
     doubt = doubts[goal.quantity]
+    means, variances = doubt.at(candidates)
     if goal.wanted is not None:
         goal = goal._replace(wanted=doubt.scale.apply(np.array([goal.wanted]))[0])
-    means, variances = doubt.at(candidates)
+        variances = variances * WANTED_DOUBT**2
     return Belief(goal.loss(means), variances)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from distopt.arrays import Floats, random_rows
 from distopt.design.experiments.gaussian_process import GaussianPosterior
 from distopt.design.fitted import Response
-from distopt.design.problem import Candidates, Problem
+from distopt.design.problem import Candidates, DesignProblem
 
 MOST_ROWS = 600
 MOST_LEVELS = 30
@@ -57,7 +57,7 @@ class Uncertainty:
     Their disagreement adds to the process's variance.
     """
 
-    def __init__(self, problem: Problem, response: Response) -> None:
+    def __init__(self, problem: DesignProblem, response: Response) -> None:
         self._response, target = response, response.target
         self._distances = distances = problem.region.distances
         chosen = random_rows(len(response.measured), MOST_ROWS)

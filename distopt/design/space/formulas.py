@@ -19,7 +19,7 @@ MOST_COLUMNS, MOST_TERMS = 100, 60
 RIDGE = 1e-12
 
 
-class Terms(NamedTuple):
+class FormulaTerms(NamedTuple):
     """Standardised columns or their logarithms, and products of them up to a degree."""
 
     logs: Bools
@@ -28,7 +28,7 @@ class Terms(NamedTuple):
     powers: np.ndarray | None
 
     @classmethod
-    def of(cls, rows: Floats, logs: Bools, degree: int = 1) -> "Terms":
+    def of(cls, rows: Floats, logs: Bools, degree: int = 1) -> "FormulaTerms":
         values = np.log(rows, out=rows.copy(), where=logs)
         powers = PolynomialFeatures(degree).fit(rows[:1]).powers_ if degree > 1 else None
         return cls(logs, values.mean(axis=0), values.std(axis=0), powers)
@@ -43,12 +43,12 @@ class Terms(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Formula:
+class InputFormula:
     place: int
     sources: list[int]
-    terms: Terms
+    terms: FormulaTerms
     coefficients: Floats
-    outcome: Terms
+    outcome: FormulaTerms
     error: float
 
     def at(self, settings: Floats) -> Floats:
@@ -58,9 +58,9 @@ class Formula:
 
 def find_formulas(
     rows: Floats, places: list[int], free: Collection[int], whole: Bools, positive: Bools
-) -> list[Formula]:
+) -> list[InputFormula]:
     """Formulas for `free` columns from the other `places`, in the order to work them out."""
-    formulas: list[Formula] = []
+    formulas: list[InputFormula] = []
     rows = rows[~np.isnan(rows[:, places]).any(axis=1)]
     rows = rows[np.unique(rows[:, places], axis=0, return_index=True)[1]]
     places = [place for place in places if len(rows) and np.ptp(rows[:, place])]
@@ -86,21 +86,22 @@ def find_formulas(
 
 def _fits(
     rows: Floats, place: int, places: list[int], positive: Bools, degree: int
-) -> Iterator[Formula]:
+) -> Iterator[InputFormula]:
     sources = [other for other in places if other != place]
-    may_curve = len(np.unique(rows[:, place])) >= LEAST_VALUES_FOR_CURVES
+    values = len(np.unique(rows[:, place]))
+    may_curve = values >= LEAST_VALUES_FOR_CURVES
     count = math.comb(len(sources) + degree, degree)
-    if degree > 1 and not (may_curve and count <= min(MOST_TERMS, len(rows) / 2)):
+    if degree > 1 and not (may_curve and count <= min(MOST_TERMS, values / 2)):
         return
     for of_logs in (False, True)[: 1 + may_curve]:
-        terms = Terms.of(rows[:, sources], positive[sources] & of_logs, degree)
+        terms = FormulaTerms.of(rows[:, sources], positive[sources] & of_logs, degree)
         X = terms.at(rows[:, sources])
         inverse = np.linalg.inv(X.T @ X + RIDGE * len(X) * np.eye(X.shape[1]))
         for as_log in (False, True)[: 1 + (may_curve and bool(positive[place]))]:
-            outcome = Terms.of(rows[:, [place]], np.array([as_log]))
+            outcome = FormulaTerms.of(rows[:, [place]], np.array([as_log]))
             y = outcome.at(rows[:, [place]])[:, 0]
             coefficients = inverse @ (X.T @ y)
             squares = np.square(y - X @ coefficients).sum() / (len(X) - count)
             # Of the parts of an exact sum, the one that varies most has the least coefficients.
             error = math.sqrt(squares + RIDGE * coefficients @ coefficients)
-            yield Formula(place, sources, terms, coefficients, outcome, error)
+            yield InputFormula(place, sources, terms, coefficients, outcome, error)

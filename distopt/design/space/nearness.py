@@ -10,6 +10,7 @@ MISMATCH = 2.0
 USUAL_GAP = 0.95
 """The share of rows that have a neighbour within the radius."""
 LEAST_RADIUS = 0.25
+FARTHEST = 1e6  # so that squares keep the digits that tell rows apart
 NARROW = 0.3
 """A direction is narrow if its variance is below this share of the least that chance gives."""
 ODD_ROWS = 0.025
@@ -26,7 +27,8 @@ class Distances:
         self.rows = rows
 
     def standard(self, settings: Floats) -> Floats:
-        return np.nan_to_num((self._scaled(settings) - self._centre) / self._spread)
+        standard = np.nan_to_num((self._scaled(settings) - self._centre) / self._spread)
+        return standard.clip(-FARTHEST, FARTHEST)
 
     def squares(self, settings: Floats, rows: Floats, within_ranges: bool = False) -> Floats:
         ours, theirs = self.standard(settings), self.standard(rows)

@@ -5,7 +5,7 @@ import numpy as np
 from distopt.arrays import Floats, random_rows
 from distopt.design.fitted import Fitted
 from distopt.design.request import Request
-from distopt.design.space.formulas import Formula, find_formulas
+from distopt.design.space.formulas import InputFormula, find_formulas
 from distopt.design.space.inputs import CategoryInput, NumericInput
 from distopt.design.space.nearness import Distances, Nearness
 from distopt.errors import InputError
@@ -34,7 +34,7 @@ class Region:
         numbers = [at for at in chosen if at in numeric]
         free = [at for at in chosen if self.inputs[at].is_free]
 
-        self.formulas: list[Formula] = []
+        self.formulas: list[InputFormula] = []
         if reach is not None and numbers:
             self.formulas = find_formulas(rows, numbers, free, whole, positive)
         computed = [formula.place for formula in self.formulas]
