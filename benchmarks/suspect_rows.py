@@ -29,7 +29,7 @@ NOISES = {
 
 def rows_of(source: Path | pd.DataFrame) -> Rows:
     data = load_dataset(source)
-    return Rows(data.schema, data.X, data.y, data.weights, data.exposure)
+    return Rows.of(data)
 
 
 def generated(noise: str, rows: int) -> Iterator[Rows]:

@@ -113,8 +113,10 @@ class _Splitter:
     def each_alone(self, rows: Ints) -> list[Split]:
         labels = self._bundles[rows]
         distinct = np.unique(labels)
+        kind = "groups" if self._grouped else "distinct rows"
+        if len(distinct) < 3:
+            raise InputError(f"--leave-one-out needs 3 {kind} or more, and has {len(distinct)}")
         if len(distinct) > MOST_LEFT_OUT or len(distinct) * len(rows) > MOST_LEFT_OUT_BY_ROWS:
-            kind = "groups" if self._grouped else "distinct rows"
             most = min(MOST_LEFT_OUT, MOST_LEFT_OUT_BY_ROWS // len(rows))
             raise InputError(
                 f"--leave-one-out repeats the whole search for each of the {len(distinct):,} "

@@ -76,8 +76,7 @@ class Study:
 
     @property
     def rows(self) -> Rows:
-        data = self.data
-        return Rows(data.schema, data.X, data.y, data.weights, data.exposure)
+        return Rows.of(self.data)
 
     def family(self, name: str) -> Family:
         return self.own_families.get(name) or find_family(name, self.ensemble, self.task.name)

@@ -10,7 +10,7 @@ from distopt.evaluation.pair_choice import choose_pairs
 from distopt.evaluation.tasks import Task
 from distopt.models.family import Fold
 from distopt.steps import Step
-from distopt.tables import Encoding, Preprocessor, Schema
+from distopt.tables import Dataset, Encoding, Preprocessor, Schema
 from distopt.tables.encode.indicators import has_several_levels
 from distopt.tables.encode.level_means import LevelMeans
 
@@ -24,6 +24,10 @@ class Rows:
     y: Floats
     weights: Floats | None
     exposure: Floats | None
+
+    @staticmethod
+    def of(data: Dataset) -> "Rows":
+        return Rows(data.schema, data.X, data.y, data.weights, data.exposure)
 
     def part(self, rows: Ints) -> "Rows":
         weights, exposure = rows_of(self.weights, rows), rows_of(self.exposure, rows)

@@ -7,10 +7,12 @@ import numpy as np
 from distopt.engine.pools.threads import one_thread
 from distopt.errors import InputError
 from distopt.evaluation.bundles import bundles_of
-from distopt.evaluation.outliers.dropping import with_suspects
+from distopt.evaluation.outliers.dropping import notes_on, without_outliers
+from distopt.evaluation.outliers.suspects import find_suspects
 from distopt.evaluation.splits import plan_splits
 from distopt.evaluation.study import Study
 from distopt.evaluation.tasks import task_of
+from distopt.evaluation.training import Rows
 from distopt.models.own import own_family
 from distopt.tables import Dataset, Source, load_dataset
 from distopt.tables.encode.wild import without_wild_cells
@@ -28,14 +30,12 @@ def study_of(source: Source, settings: Settings) -> Study:
             "tests. Give --nested instead" + ", or add --no-time-order" * (not is_time_given)
         )
     try:
-        study = _study(data, settings)
+        return _study(data, settings)
     except InputError:
         if data.times is None or is_time_given:
             raise
-        # The user did not ask for the order of time, so too few dates must not stop the run.
-        study = _study(data.without_time_order(), settings)
-    with one_thread():
-        return with_suspects(study, settings.drop_outliers)
+    # The user did not ask for the order of time, so too few dates must not stop the run.
+    return _study(data.without_time_order(), settings)
 
 
 def _study(data: Dataset, settings: Settings) -> Study:
@@ -67,6 +67,11 @@ def _study(data: Dataset, settings: Settings) -> Study:
             "Each fold has one row, so the CV scores pool the folds. The search tunes to them; "
             "--leave-one-out gives such scores for rows that it never saw."
         )
+    with one_thread():
+        suspects = find_suspects(table := Rows.of(data))
+        if settings.drop_outliers:
+            outer_splits = [without_outliers(outer, table) for outer in outer_splits]
+    notes += notes_on(suspects, data, settings.drop_outliers)
     return Study(
         replace(data, notes=tuple(notes)),
         outer_splits,
@@ -76,6 +81,8 @@ def _study(data: Dataset, settings: Settings) -> Study:
         settings.random_state,
         settings.ensemble,
         {name: own_family(name, each, task.name) for name, each in settings.own_models.items()},
+        suspects=suspects,
+        drops_outliers=settings.drop_outliers,
         leaves_one_out=settings.leave_one_out,
     )
 

@@ -92,6 +92,7 @@ def test_folds_of_one_row_are_pooled():
     [
         (make_table(201), {}, "each of the 201 distinct rows.*limit is 200. --nested"),
         (make_visits(range(100), 60), {}, "each of the 100 groups.*limit is 83"),
+        (drugs(2), {"group": "drug"}, "needs 3 groups"),
         (SMALL, {"test_size": 0.2}, "no test size"),
         (SMALL, {"nested": False}, "--no-nested"),
         (SMALL, {"time": "p"}, "time order"),

@@ -14,7 +14,7 @@ from tests.helpers import CONCRETE, make_solubilities
 def suspects(table, **roles):
     data = load_dataset(table, Roles(**roles))
     with one_thread():
-        return find_suspects(Rows(data.schema, data.X, data.y, data.weights, data.exposure))
+        return find_suspects(Rows.of(data))
 
 
 def mistyped(table, rows, factor=10.0):
