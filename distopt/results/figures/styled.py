@@ -40,6 +40,7 @@ _DASHES = ("-", "--", "-.", ":")
 _STYLE = {
     "font.size": NORMAL,
     "text.parse_math": False,
+    "text.hinting": "none",  # It takes a fifth of the time to draw, and print has no need of it.
     "axes.titlesize": TITLE,
     "axes.titley": 1.0,  # Left to itself, a title measures every tick label on every draw.
     "axes.titlepad": 4,
