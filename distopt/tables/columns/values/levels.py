@@ -21,6 +21,8 @@ TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
 IDLE_SPACE = r"(?<!\d) | (?!\d)"
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?", re.ASCII)
+# What distopt's own CSV files put before text that could start a formula.
+_GUARD = re.compile(r"^'(?=[=+\-@])")
 _LONG_ENOUGH_FOR_ANY_ID = Context(prec=100)
 
 
@@ -43,7 +45,7 @@ def level_name(word: str) -> str:
 
 def level_key(name: str) -> str:
     """A level's name without its letter case and spacing."""
-    return re.sub(IDLE_SPACE, "", name).casefold()
+    return re.sub(IDLE_SPACE, "", _GUARD.sub("", name)).casefold()
 
 
 def distinct_words(cells: Cells, marks: Iterable[str] = ()) -> Words:
@@ -54,7 +56,12 @@ def distinct_words(cells: Cells, marks: Iterable[str] = ()) -> Words:
     elif cells.table.options.decimal == ",":
         words = [re.sub(r"^(\s*-?\d+),(\d+\s*)$", r"\1.\2", word) for word in words]
     marks = set(map(level_name, [*marks, *given_marks(cells)]))
-    return Words(list(map(level_name, words)), encoded.indices.to_numpy(), marks)
+    names = list(map(level_name, words))
+    # Rows of such a file may have been appended to the table that they came from.
+    if guarded := set(filter(_GUARD.match, names)):
+        guarded &= {f"'{name}" for name in names}
+        names = [name[1:] if name in guarded else name for name in names]
+    return Words(names, encoded.indices.to_numpy(), marks)
 
 
 def find_levels(words: Words, gaps: Collection[str], merge: bool) -> tuple[str, ...]:
