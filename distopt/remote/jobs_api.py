@@ -1,10 +1,13 @@
 """Ray's Jobs API, with its failures put in words that say what to do."""
 
 import contextlib
+import io
 import logging
 import os
+import re
 import time
 from collections.abc import Callable, Iterator
+from http import HTTPStatus
 from typing import Any
 from unittest import mock
 from urllib.parse import urlsplit
@@ -27,6 +30,11 @@ _WHERE_TOKENS_GO = (
     "~/.ray/auth_token here. If the cluster has no token, set RAY_AUTH_MODE=disabled"
 )
 
+_RAYS_OPENING = re.compile(
+    r"\A(?:(?:[\d-]+ [\d:,]+\t[A-Z]+ \S+:\d+ -- |Running entrypoint for job ).*\n)*"
+)
+"""Which of these lines a head prints depends on its version."""
+
 
 class Unreachable(DistoptError):
     """The cluster gave no answer, which may pass."""
@@ -35,16 +43,30 @@ class Unreachable(DistoptError):
 class _Client(JobSubmissionClient):
     def _do_request(self, *arguments: Any, **options: Any) -> requests.Response:
         # Ray's own client would wait for ever on a head that has frozen.
-        options.setdefault("timeout", (CONNECT_SECONDS, ANSWER_SECONDS))
-        response = super()._do_request(*arguments, **options)
-        if response.status_code == requests.codes.request_entity_too_large:
+        if options.get("data"):
+            response = self._upload(*arguments, **options)
+        else:
+            options.setdefault("timeout", (CONNECT_SECONDS, ANSWER_SECONDS))
+            response = super()._do_request(*arguments, **options)
+        if response.status_code == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
             raise InputError(
                 f"the upload is too large for {self.get_address()}, or for a proxy before it. "
                 "Put the data and --out under s3:// or gs://"
             )
-        if response.status_code > requests.codes.not_found:
+        if response.status_code > HTTPStatus.NOT_FOUND:
             response.raise_for_status()
         return response
+
+    def _upload(self, *arguments: Any, data: bytes, **options: Any) -> requests.Response:
+        # urllib3 sends under the connect timeout: bytes all in one go, but a file block by block.
+        options |= {"data": io.BytesIO(data), "timeout": ANSWER_SECONDS}
+        try:
+            return super()._do_request(*arguments, **options)
+        except (requests.ConnectionError, requests.Timeout) as error:
+            raise Unreachable(
+                f"the upload of {len(data) / 2**20:.1f} MiB to {self.get_address()} stalled or "
+                "broke off. Submit again, or put the data and --out under s3:// or gs://"
+            ) from error
 
 
 class JobsApi:
@@ -81,7 +103,7 @@ class JobsApi:
         """The job's log, without the lines that Ray opens it with."""
         with self._explained():
             log = self._client.get_job_logs(job)
-        return log.partition(f"Running entrypoint for job {job}")[2].partition("\n")[2]
+        return _RAYS_OPENING.sub("", log)
 
     def stop(self, job: str) -> None:
         with self._explained():

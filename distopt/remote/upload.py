@@ -3,8 +3,10 @@
 import importlib.metadata
 import json
 import os
+import posixpath
+import re
 import zipfile
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 from packaging.requirements import Requirement
@@ -112,13 +114,18 @@ class _Upload:
 
 
 def _relative(path: str, start: Path = Path()) -> str:
-    return os.path.relpath(Path(path).expanduser(), start)
+    """Between the copies, so that it holds on the head whatever system this machine has."""
+    return posixpath.relpath(_copy_of(path), _copy_of(str(start)))
 
 
 def _copy_of(path: str) -> str:
+    absolute = _absolute(path)
+    return "/".join([FILES, *re.findall(r"[\w-]+", absolute.drive), *absolute.parts[1:]])
+
+
+def _absolute(path: str) -> PurePath:
     # Links are not resolved, since a table is named after the path that the user gave.
-    absolute = Path(os.path.normpath(Path(path).expanduser().absolute()))
-    return Path(FILES, *absolute.parts[1:]).as_posix()
+    return PurePath(os.path.normpath(Path(path).expanduser().absolute()))
 
 
 def _requirements() -> dict[str, str]:

@@ -3,11 +3,12 @@
 import contextlib
 import io
 import json
+import ntpath
 import os
 import shutil
 import tomllib
 import zipfile
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import pytest
 
@@ -104,6 +105,21 @@ def test_a_manifest_finds_its_files_on_the_head(stage, on_head, tmp_path):
     assert [path.read_bytes() for path in paths] == [b"a", b"b", b"test"]
     assert all(path.is_relative_to(jobs_folder()) for path in paths)
     assert first == tomllib.loads(rest)
+
+
+def test_a_windows_machines_paths_hold_on_the_head(monkeypatch):
+    def absolute(path):
+        return PureWindowsPath(ntpath.normpath(ntpath.join(r"C:\Users\me", path)))
+
+    monkeypatch.setattr(upload, "_absolute", absolute)
+    on_the_head = {
+        r"data\a.csv": "data/a.csv",
+        r"..\a.csv": "../a.csv",
+        r"D:\Users\me\a.csv": "../../../D/Users/me/a.csv",
+        r"\\lab\share\a.csv": "../../../lab/share/a.csv",
+    }
+    assert {path: upload._relative(path) for path in on_the_head} == on_the_head
+    assert upload._copy_of(r"data\a.csv") == "files/C/Users/me/data/a.csv"
 
 
 def test_a_default_folder_that_looks_like_a_table_stays_a_folder(stage, on_head):
