@@ -1,20 +1,27 @@
 """Files on disk or in an object store, written whole or not at all."""
 
 import contextlib
+import copy
+import errno
 import os
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
-from pyarrow import fs
+from pyarrow import ArrowInvalid, fs
 
+from distopt import object_store
 from distopt.errors import DistoptError, InputError
 
+T = TypeVar("T")
 Location: TypeAlias = str | os.PathLike[str]
 
 CLAIM = ".claim"
 UNFINISHED = ".distopt-unfinished"
+
+_NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
+"""What `flock` answers on a disk that has none, as Lustre and NFS may be mounted."""
 
 
 class Folder:
@@ -29,7 +36,11 @@ class Folder:
         return self.location
 
     def __truediv__(self, name: str) -> "Folder":
-        inner = Folder(self.locate(name))
+        if is_remote(self.location):
+            inner = copy.copy(self)  # It shares the connection.
+            inner.location, inner._root = self.locate(name), self._path(name)
+        else:
+            inner = Folder(self.locate(name))
         inner._claim = self._claim
         return inner
 
@@ -37,18 +48,16 @@ class Folder:
         return f"{self.location.rstrip('/')}/{name}"
 
     def exists(self) -> bool:
-        with _explained("read", self):
-            return self._files.get_file_info(self._root).type == fs.FileType.Directory
+        return self._info(self._root).type == fs.FileType.Directory
 
     def is_file(self) -> bool:
-        with _explained("read", self):
-            return self._files.get_file_info(self._root).is_file
+        return self._info(self._root).is_file
 
     def names(self, below: str = "", recursive: bool = True) -> list[str]:
         """The files in the folder, or in its subfolder `below`."""
         with _explained("read", self):
             selector = fs.FileSelector(self._path(below), allow_not_found=True, recursive=recursive)
-            found = self._files.get_file_info(selector)
+        found = self._info(selector)
         return sorted(info.path[len(self._root) :].lstrip("/") for info in found if info.is_file)
 
     def read(self, name: str) -> bytes:
@@ -57,50 +66,65 @@ class Folder:
     def write(self, files: Mapping[str, bytes], *, replacing: str | None = None) -> None:
         """Writes `files` in order. The file `replacing` vanishes before the first appears."""
         self._check_claim()
-        with _explained("write to", self):
-            if is_remote(self.location):
-                self.delete([replacing] if replacing else [])
-                for name, content in files.items():
-                    with self._files.open_output_stream(self._path(name), compression=None) as out:
-                        out.write(content)
-            else:
-                self._write_locally(files, replacing)
+        if is_remote(self.location):
+            self.delete([replacing] if replacing else [])
+            for name, content in files.items():
+                self._change(self._put, self._path(name), content)
+        else:
+            self._change(self._write_locally, files, replacing)
 
     def delete(self, names: list[str]) -> None:
-        with _explained("write to", self):
-            for name in names:
-                with contextlib.suppress(FileNotFoundError):
-                    self._files.delete_file(self._path(name))
-                for parent in [] if is_remote(self.location) else Path(name).parents[:-1]:
-                    with contextlib.suppress(OSError):  # it holds more
-                        Path(self._root, parent).rmdir()
+        for name in names:
+            self._change(self._remove, name)
 
     @contextlib.contextmanager
     def claimed(self) -> Iterator[None]:
         """Keeps a second run from writing here, without letting a dead run block anyone.
 
-        On disk the system releases a dead run's lock. An object store has no locks, so there the
-        newest run takes the folder and the older one stops before its next write.
+        The system releases a dead run's lock. An object store has no locks, nor have some disks,
+        so there the newest run takes the folder and the older one stops before its next write.
         """
-        if is_remote(self.location):
-            owner = uuid.uuid4().hex.encode()
-            self.write({CLAIM: owner})
-            self._claim = self, owner
+        with contextlib.ExitStack() as held:
+            if is_remote(self.location) or not self._lock(held):
+                owner = uuid.uuid4().hex.encode()
+                self.write({CLAIM: owner})
+                self._claim = self, owner
             yield
-            return
 
+    def _lock(self, held: contextlib.ExitStack) -> bool:
+        """False if the disk has no locks."""
         import filelock
 
-        lock = filelock.FileLock(self._path(CLAIM), blocking=False)
+        # A soft lock is a file, which would outlive a killed run and block the next.
+        lock = filelock.FileLock(self._path(CLAIM), blocking=False, fallback_to_soft=False)
         with _explained("write to", self):
             try:
-                lock.acquire()
+                held.enter_context(lock)
             except filelock.Timeout:
                 raise InputError(f"another run is writing to {self}") from None
-        try:
-            yield
-        finally:
-            lock.release()
+            except OSError as error:
+                if error.errno in _NO_LOCKS:
+                    return False
+                raise
+        return True
+
+    def _info(self, selector: str | fs.FileSelector) -> Any:
+        return _attempt("read", self.location, lambda: self._files.get_file_info(selector))
+
+    def _change(self, change: Callable[..., None], *arguments: object) -> None:
+        # A newer run may have come during an outage.
+        _attempt("write to", self.location, lambda: change(*arguments), self._check_claim)
+
+    def _put(self, path: str, content: bytes) -> None:
+        with self._files.open_output_stream(path, compression=None) as out:
+            out.write(content)
+
+    def _remove(self, name: str) -> None:
+        with contextlib.suppress(FileNotFoundError):
+            self._files.delete_file(self._path(name))
+        for parent in [] if is_remote(self.location) else Path(name).parents[:-1]:
+            with contextlib.suppress(OSError):  # it holds more
+                Path(self._root, parent).rmdir()
 
     def _check_claim(self) -> None:
         if self._claim and self._claim[0].read(CLAIM) != self._claim[1]:
@@ -174,12 +198,11 @@ def _resolve(location: str) -> tuple[fs.FileSystem, str]:
     if not location.startswith(("s3://", "gs://")):
         raise InputError(f"{location}: only local paths, s3:// and gs:// are supported")
     with _explained("reach", location):
-        files, path = fs.FileSystem.from_uri(location)
-    return files, path.rstrip("/")
+        return object_store.connect(location)
 
 
 def _read(files: fs.FileSystem, path: str, shown: Location) -> bytes:
-    with _explained("read", shown):
+    def read() -> bytes:
         info = files.get_file_info(path)
         if info.type == fs.FileType.NotFound:
             raise InputError(f"{shown} does not exist")
@@ -188,6 +211,20 @@ def _read(files: fs.FileSystem, path: str, shown: Location) -> bytes:
         with files.open_input_stream(path, compression=None) as stream:
             return stream.read(info.size)
 
+    return _attempt("read", shown, read)
+
+
+def _attempt(
+    action: str,
+    place: Location,
+    request: Callable[[], T],
+    on_retry: Callable[[], None] = lambda: None,
+) -> T:
+    with _explained(action, place):
+        if is_remote(place):
+            return object_store.through_outages(os.fspath(place), request, on_retry)
+        return request()
+
 
 @contextlib.contextmanager
 def _explained(action: str, place: object) -> Iterator[None]:
@@ -195,5 +232,7 @@ def _explained(action: str, place: object) -> Iterator[None]:
         yield
     except OSError as error:
         raise DistoptError(f"cannot {action} {place}: {error.strerror or error}") from error
+    except ArrowInvalid as error:
+        raise InputError(f"cannot {action} {place}: {error}") from error
     except UnicodeError as error:
         raise InputError(f"cannot {action} {str(place)!a}: a file's name is not UTF-8") from error

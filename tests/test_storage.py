@@ -1,10 +1,12 @@
+import errno
+import fcntl
 import os
 import threading
 
 import pytest
 
 from distopt.errors import DistoptError
-from distopt.storage import write_output
+from distopt.storage import CLAIM, Folder, write_output
 from tests.helpers import contents
 
 
@@ -45,3 +47,20 @@ def test_an_output_can_be_a_pipe(home):
     writer.start()
     assert (home / "pipe").read_bytes() == b"ours: new"
     writer.join()
+
+
+@pytest.mark.parametrize("answer", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
+def test_on_a_disk_without_locks_the_newest_run_takes_the_folder(tmp_path, monkeypatch, answer):
+    def flock(descriptor, operation):
+        raise OSError(answer, os.strerror(answer))
+
+    monkeypatch.setattr(fcntl, "flock", flock)
+    (tmp_path / CLAIM).write_text("4242\nanother-node\n")  # the soft lock of a killed run
+    older, newer = Folder(tmp_path), Folder(tmp_path)
+    with older.claimed():
+        older.write({"a": b"older"})
+        with newer.claimed():
+            newer.write({"a": b"newer"})
+        with pytest.raises(DistoptError, match="a newer run has taken over"):
+            (older / "inner").write({"a": b"older"})
+    assert (newer.names(), newer.read("a")) == ([CLAIM, "a"], b"newer")

@@ -7,9 +7,7 @@ import signal
 import venv
 from pathlib import Path
 
-import boto3
 import pytest
-from moto.server import ThreadedMotoServer
 
 from benchmarks.cluster_drill import (
     ACTOR,
@@ -26,31 +24,9 @@ TABLE = "tables/table0.csv"
 
 
 @pytest.fixture(scope="module")
-def store():
-    """An S3 server, and the variables that keep every client from looking anywhere else."""
-    server = ThreadedMotoServer("127.0.0.1", port=0, verbose=False)
-    server.start()
-    yield {
-        "AWS_ENDPOINT_URL": f"http://127.0.0.1:{server.get_host_and_port()[1]}",
-        "AWS_ACCESS_KEY_ID": "test",
-        "AWS_SECRET_ACCESS_KEY": "test",
-        "AWS_DEFAULT_REGION": "us-east-1",
-        "AWS_EC2_METADATA_DISABLED": "true",
-    }
-    server.stop()
-
-
-@pytest.fixture
-def bucket(store, monkeypatch):
-    for name, value in store.items():
-        monkeypatch.setenv(name, value)
-    return boto3.resource("s3", endpoint_url=store["AWS_ENDPOINT_URL"]).create_bucket(Bucket="lab")
-
-
-@pytest.fixture(scope="module")
 def cluster(store):
     # A killed node is then noticed in seconds, and a slow one is given as long as ever.
-    with Cluster(store | {"RAY_health_check_period_ms": "500"}) as cluster:
+    with Cluster(store.environment | {"RAY_health_check_period_ms": "500"}) as cluster:
         cluster.start_head()
         yield cluster
 
@@ -142,7 +118,7 @@ def test_a_bad_token_is_explained(laptop, token, message):
 def test_a_wrong_address_is_explained(cluster, laptop, store):
     for address, message in {
         f"127.0.0.1:{free_port()}": "no Ray Jobs API answers",
-        store["AWS_ENDPOINT_URL"]: "is not a Ray Jobs API",
+        store.url: "is not a Ray Jobs API",
     }.items():
         # Ray's own client would take the address in this variable instead.
         result = laptop.submit("status", "--address", address, RAY_ADDRESS=cluster.url)
@@ -161,7 +137,8 @@ def test_a_run_in_object_storage_outlives_its_head(cluster, nodes, laptop, alone
     bucket.upload_file(laptop.folder / TABLE, "table.csv")
     tune = ("tune", "s3://lab/table.csv", *SETTINGS, "--jobs", 1, "--out", "s3://lab/run")
     assert laptop.submit(*tune, "--detach").returncode == 0
-    wait_until(lambda: [*bucket.objects.filter(Prefix="run/journal/0").limit(2)][1:], "it commits")
+    segments = bucket.objects.filter(Prefix="run/journal/0")
+    wait_until(lambda: any(b'"trial":' in s.get()["Body"].read() for s in segments), "it commits")
     for node in cluster.nodes:
         node.kill()
 

@@ -27,16 +27,10 @@ from distopt.engine.search.records import (
     round_line,
     trial_line,
 )
+from distopt.engine.search.segment_writer import BackgroundWriter, SegmentWriter
 from distopt.engine.search.trial import Candidate, Outcome, Trial
-from distopt.journal_files import (
-    SEGMENT,
-    read_segments,
-    segment_content,
-    segment_name,
-    segment_number,
-    split_segment,
-)
-from distopt.storage import Folder
+from distopt.journal_files import read_segments, split_segment
+from distopt.storage import Folder, is_remote
 
 COMMIT_SECONDS = 0.5
 
@@ -54,13 +48,12 @@ class Journal:
         """The `replaced` segments are not read, and are removed once there is a new one."""
         identity = identity or Identity({}, [])
         self._folder, self._identity = folder, identity
-        self._retry_failed, self._replaced = retry_failed, list(replaced)
+        self._retry_failed = retry_failed
         self._candidates: dict[int, Candidate] = {}
         """Of a user's own search, whose trials are written with their parameters."""
         self._records, format_1 = Records(), Records()
         self._lines: list[str] = []
-        self._segments: list[str] = []
-        """Of today's format. No other file is ever replaced or removed."""
+        segments = []  # Of today's format.
         for name, content in (read_segments(folder) if folder else {}).items():
             if name in replaced:
                 continue
@@ -68,7 +61,7 @@ class Journal:
             identity.check(folder, header)
             if version_of(header) == VERSION:
                 self._lines += self._records.read(lines)
-                self._segments.append(name)
+                segments.append(name)
             else:
                 format_1.read(lines)
         for plan in identity.plans if identity.users_objective else []:
@@ -78,14 +71,16 @@ class Journal:
                     f"{folder} holds {held:,} trials, and n_trials is {plan.n_trials:,}. Ask for "
                     "at least as many, or open them with distopt.load."
                 )
-        names = filter(SEGMENT.fullmatch, folder.names("journal") if folder else [])
-        self._last_number = max(map(segment_number, names), default=0)
+        self._writer: SegmentWriter | None = None
+        if folder:
+            writer = BackgroundWriter if is_remote(folder.location) else SegmentWriter
+            self._writer = writer(folder, identity, segments, replaced)
 
         self._earlier = EarlierTrials(format_1, identity)
         for search in list(self._earlier.records):
             for number, (point, outcome) in self._records[search].trials.items():
                 self._earlier.compare(search, number, np.array(point), outcome)
-        self.notice = "" if self._segments else self._earlier.notice(folder)
+        self.notice = "" if segments else self._earlier.notice(folder)
         """What the user should be told about a journal of format 1."""
         self._committed = len(self._lines)
         # A user's search can be looked at while it runs, so it must not wait for its first trial.
@@ -145,34 +140,33 @@ class Journal:
 
     def commit_if_due(self) -> None:
         if max(time.monotonic() - self._committed_at, self._seconds_at_risk) >= COMMIT_SECONDS:
-            self.commit()
+            self._append_new()
 
     def commit(self) -> None:
-        if self._committed < len(self._lines):
-            self._write(self._lines[self._committed :])
+        """Returns once everything is stored."""
+        self._append_new()
+        if self._writer:
+            self._writer.flush()
 
     def compact(self) -> None:
         """Commits everything as one segment, then removes the others."""
-        if self._folder and (self._committed < len(self._lines) or len(self._segments) > 1):
-            self._write(list(dict.fromkeys(self._lines)))
-            self._folder.delete(self._segments[:-1])
-            del self._segments[:-1]
+        if self._writer and (self._committed < len(self._lines) or self._writer.is_scattered):
+            self._writer.merge(list(dict.fromkeys(self._lines)))
+            self._note_commit()
 
     def _trial(self, number: int, outcome: Outcome) -> Trial:
         each = self._candidates[number]
         place = each.generation, each.island, each.search, each.origin
         return Trial(number, each.params, *place, outcome)
 
-    def _write(self, lines: list[str]) -> None:
-        assert self._folder
-        name = segment_name(self._last_number + 1)
-        self._folder.write({name: segment_content(self._identity.header, lines)})
-        self._segments.append(name)
-        self._last_number += 1
+    def _append_new(self) -> None:
+        if self._writer and self._committed < len(self._lines):
+            self._writer.append(self._lines[self._committed :])
+            self._note_commit()
+
+    def _note_commit(self) -> None:
         self._committed, self._committed_at = len(self._lines), time.monotonic()
         self._seconds_at_risk = 0.0
-        self._folder.delete(self._replaced)
-        self._replaced = []
 
 
 def fruitless_segments(folder: Folder) -> list[str]:
