@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -22,6 +22,7 @@ class JobRun:
         self.number = number
         self.finished = False
         self.result: Any = None
+        self.n_losses = 0
         self.assignment = Assignment([])
         self.payload = Payload((), None)
         self._job = job
@@ -32,6 +33,7 @@ class JobRun:
         self._call_results: dict[Work, Any] | None = None
         self._unanswered = 0
         self._failed_loads = 0
+        self._blamed_at: dict[Hashable, int] = {}
         self._deadline = math.inf
         self._step(lambda: next(job))
 
@@ -93,12 +95,15 @@ class JobRun:
             self._call_results[work] = result
             self._unanswered -= 1
 
-    def lost(self, works: Sequence[Work], loss: Lost) -> None:
+    def lost(self, works: Sequence[Work], loss: Lost, losses_before: int) -> None:
         """Queues again what a lost worker was doing; no works means that it was loading the job."""
-        self._failed_loads += not works
+        self.n_losses += 1
+        self._failed_loads += not works and self._blame("loading", losses_before)
         for work in works:
             if isinstance(work.task, Score):
-                self._runs[work.task.search].lost(work.task, loss, alone=len(works) == 1)
+                trials = work.task.search, *work.task.candidates
+                alone = len(works) == 1 and self._blame(trials, losses_before)
+                self._runs[work.task.search].lost(work.task, loss, alone)
             elif not isinstance(work.task, Collect):
                 work.crashes += len(works) == 1
                 turn = work.task if isinstance(work.task, Turn) else None
@@ -133,6 +138,12 @@ class JobRun:
                 self._request.journal.commit()
         finally:
             self._job.close()
+
+    def _blame(self, step: Hashable, losses_before: int) -> bool:
+        """A node's workers die together, so the calls that were in flight at once count as one."""
+        if is_a_new_try := losses_before >= self._blamed_at.get(step, 0):
+            self._blamed_at[step] = self.n_losses
+        return is_a_new_try
 
     def _advance_searches(self) -> None:
         if time.monotonic() > self._deadline:

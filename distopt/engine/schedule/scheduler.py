@@ -23,6 +23,8 @@ class _PendingCall(NamedTuple):
     job: JobRun
     works: Sequence[Work]
     """Empty while the worker loads the job."""
+    losses_before: int
+    """How many calls the job had lost when this one was sent."""
 
 
 def run_jobs(jobs: Sequence[Job[Any]], pool: Pool) -> list[Any]:
@@ -99,7 +101,7 @@ class _Scheduler:
     def _give_work(self, worker: int, seconds: float, steal: bool) -> bool:
         for job in self._open:
             if worker in job.workers and (works := job.take(worker, seconds, steal)):
-                self._pending[worker] = _PendingCall(job, works)
+                self._pending[worker] = _PendingCall(job, works, job.n_losses)
                 self._pool.send(worker, job.number, [job.task_for(worker, work) for work in works])
                 return True
         return False
@@ -118,7 +120,7 @@ class _Scheduler:
 
     def _load(self, worker: int, job: JobRun) -> None:
         job.assignment.add(worker)
-        self._pending[worker] = _PendingCall(job, ())
+        self._pending[worker] = _PendingCall(job, (), job.n_losses)
         self._pool.load(worker, job.number, job.payload)
 
     def _receive(self, reply: Reply) -> None:
@@ -128,10 +130,10 @@ class _Scheduler:
                 job.forget(reply.worker)
         if call is None or call.job.finished:
             return
-        job, works = call
+        job, works, losses_before = call
         match reply.results:
             case Lost() as loss:
-                job.lost(works, loss)
+                job.lost(works, loss, losses_before)
             case Raised(error):
                 job.fail(DistoptError(f"the work cannot be sent to a Ray actor: {error}"))
             case results:
