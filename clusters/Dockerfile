@@ -12,10 +12,8 @@ USER 1000
 WORKDIR /home/ray
 ENV PATH=/home/ray/env/bin:$PATH RAY_AUTH_MODE=token RAY_USAGE_STATS_ENABLED=0
 
-COPY --chown=ray pyproject.toml README.md source/
+COPY --chown=ray pyproject.toml README.md clusters/versions.txt source/
 COPY --chown=ray distopt source/distopt
-# Keep this the same as rayVersion in rayjob.yaml.
-ARG RAY_VERSION=2.61.0
-RUN python -m venv env && pip install --no-cache-dir "ray[default]==$RAY_VERSION" ./source
+RUN python -m venv env && pip install --no-cache-dir -c source/versions.txt ./source
 
 CMD ["distopt", "--help"]

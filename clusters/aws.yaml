@@ -19,7 +19,10 @@ available_node_types:
     resources: {CPU: 0}
     node_config:
       InstanceType: m6i.xlarge
-      ImageId: &ubuntu resolve:ssm:/aws/service/canonical/ubuntu/server/24.04/stable/current/amd64/hvm/ebs-gp3/ami-id
+      # The id itself, since the head's default role may not look up a name. For Ubuntu 24.04:
+      #   aws ssm get-parameter --region us-west-2 --query Parameter.Value --output text --name \
+      #     /aws/service/canonical/ubuntu/server/24.04/stable/current/amd64/hvm/ebs-gp3/ami-id
+      ImageId: &ubuntu YOUR_AMI_ID
       BlockDeviceMappings: &disk
         - DeviceName: /dev/sda1
           Ebs: {VolumeSize: 50}
@@ -44,8 +47,7 @@ setup_commands:
   - sudo apt-get update && sudo apt-get install -y python3-venv
   - python3 -m venv ~/distopt-env
   - grep -q distopt-env ~/.bashrc || echo 'source ~/distopt-env/bin/activate' >> ~/.bashrc
-  # Pinned, because a node that joins later must have the same Ray as the head.
-  - ~/distopt-env/bin/pip install 'ray[default]==2.61.0' ~/distopt
+  - ~/distopt-env/bin/pip install -c ~/distopt/clusters/versions.txt ~/distopt
 head_setup_commands:
   - ~/distopt-env/bin/pip install boto3
 

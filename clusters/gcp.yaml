@@ -48,8 +48,7 @@ setup_commands:
   - sudo apt-get update && sudo apt-get install -y python3-venv
   - python3 -m venv ~/distopt-env
   - grep -q distopt-env ~/.bashrc || echo 'source ~/distopt-env/bin/activate' >> ~/.bashrc
-  # Pinned, because a node that joins later must have the same Ray as the head.
-  - ~/distopt-env/bin/pip install 'ray[default]==2.61.0' ~/distopt
+  - ~/distopt-env/bin/pip install -c ~/distopt/clusters/versions.txt ~/distopt
 head_setup_commands:
   - ~/distopt-env/bin/pip install google-api-python-client cryptography
 

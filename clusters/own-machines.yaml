@@ -10,7 +10,11 @@ provider:
   worker_ips: [WORKER_HOST_1, WORKER_HOST_2]
 auth:
   ssh_user: YOUR_USER
-  ssh_private_key: ~/.ssh/id_ed25519
+  # `ray up` copies this key to the head, which reaches the workers with it. So make one that opens
+  # nothing else, and give it to each machine:
+  #   ssh-keygen -t ed25519 -N '' -f ~/.ssh/distopt_cluster
+  #   ssh-copy-id -i ~/.ssh/distopt_cluster YOUR_USER@HOST
+  ssh_private_key: ~/.ssh/distopt_cluster
 
 # `ray up` copies your token (~/.ray/auth_token, made if there is none) to every node.
 auth_mode: token
@@ -22,8 +26,7 @@ rsync_exclude: ["**/.git", "**/.venv", "**/runs", "**/__pycache__"]
 setup_commands:
   - python3 -m venv ~/distopt-env
   - grep -q distopt-env ~/.bashrc || echo 'source ~/distopt-env/bin/activate' >> ~/.bashrc
-  # Pinned, because a node that joins later must have the same Ray as the head.
-  - ~/distopt-env/bin/pip install 'ray[default]==2.61.0' ~/distopt
+  - ~/distopt-env/bin/pip install -c ~/distopt/clusters/versions.txt ~/distopt
 head_setup_commands: []
 
 head_start_ray_commands:

@@ -1,5 +1,6 @@
 """Invariant 7 on real Ray: what kills or hangs a worker costs only its own trial."""
 
+import contextlib
 import ctypes
 import os
 import resource
@@ -12,8 +13,10 @@ import ray
 
 import distopt
 from distopt import DistoptError, InputError, Integer
-from distopt.engine.pools import ray_pool
+from distopt.engine.pools import ray_cluster, ray_pool
 from distopt.engine.pools.placement import open_pool
+from distopt.engine.pools.pool import Demand, Lost
+from distopt.engine.pools.worker import Payload
 from distopt.engine.schedule.job import SearchSpec
 from distopt.engine.search.plan import Plan
 from distopt.spaces.space import Space
@@ -63,6 +66,34 @@ def test_a_worker_killed_once_changes_nothing(tmp_path):
 
     assert (tmp_path / "died").exists()
     assert_same_trials(shaken.trials, distopt.minimize(unlucky, **settings).trials)
+
+
+def test_idle_actors_that_died_with_a_busy_one_get_no_work():
+    with contextlib.closing(ray_pool.RayPool(2, say=print)) as pool:
+        while len(workers := pool.idle(Demand(2, 100))) < 2:
+            pool.wait(0.1)
+        for actor in pool._actors.values():
+            ray.kill(actor.handle)
+            with contextlib.suppress(ray.exceptions.RayActorError):
+                while True:
+                    ray.get(actor.handle.answer.remote())
+        pool.load(workers[0], 0, Payload((), None))
+
+        assert [reply.worker for reply in pool.wait(60)] == workers[:1]
+        assert pool.idle(Demand(1, 100)) == []
+        assert pool.wait(60) == [(workers[1], Lost("the process or its node died"))]
+
+
+def test_a_worker_with_other_libraries_is_refused(monkeypatch):
+    monkeypatch.setattr(ray_pool, "installed_libraries", lambda: {"numpy": "1.0"})
+    with pytest.raises(InputError, match=r"^the node .* \(numpy 2.*pip install numpy==1.0$"):
+        distopt.minimize(lambda params: params["k"], {"k": Integer(1, 5)}, n_jobs=2)
+
+
+def test_a_ray_that_lacks_a_private_name_is_refused_before_any_trial(monkeypatch):
+    monkeypatch.delattr("ray._private.worker.Worker.set_is_connected")
+    with pytest.raises(DistoptError, match=rf"no .*set_is_connected.*=={ray_cluster.KNOWN_RAY}"):
+        distopt.minimize(lambda params: 1 / 0, {"k": Integer(1, 5)}, n_jobs=2)
 
 
 def test_a_timeout_ends_the_hung_process_and_is_replayed_on_resume(tmp_path):

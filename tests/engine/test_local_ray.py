@@ -69,6 +69,14 @@ def test_it_keeps_to_itself_and_leaves_nothing_behind(tmp_path, ending):
     assert [line for line in said.splitlines() if line and not line.startswith(expected)] == []
 
 
+def test_a_ray_that_has_changed_is_never_started(monkeypatch):
+    RaySession.end_if_unused()
+    monkeypatch.delattr("ray._private.node.Node.start_api_server")
+    monkeypatch.setattr("ray.init", lambda *arguments, **options: pytest.fail("Ray was started"))
+    with pytest.raises(DistoptError, match=r"cannot use Ray .*start_api_server.* --jobs 1"):
+        distopt.minimize(lambda params: params["x"], {"x": Real(0, 1)}, n_jobs=2)
+
+
 SCRIPT = """
 import json, os, random, signal, sys
 import numpy as np, ray

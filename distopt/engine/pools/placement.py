@@ -100,6 +100,7 @@ def _inside_a_worker(needs: Resources) -> bool:
 def _inside_a_full_ray(needs: Resources) -> bool:
     from distopt.engine.pools import ray_cluster
 
+    ray_cluster.check_private_names()
     if not ray_cluster.inside_a_task_or_actor():
         return False
     if needs != ONE_CPU:

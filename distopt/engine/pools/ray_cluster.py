@@ -159,6 +159,46 @@ _WAYS_INTO_RAY = (
     "ray._private.authentication.authentication_utils.get_authentication_mode",
 )
 """Early steps of `ray.init`, of its ray:// form, and of whatever else would use our token."""
+_OTHER_PRIVATE_NAMES = (
+    "ray._private.node:Node.is_head",
+    "ray._private.node:Node.get_session_dir_path",
+    "ray._private.node:Node.remaining_processes_alive",
+    "ray._private.node:Node.start_api_server",
+    "ray._private.node:Node.start_log_monitor",
+    "ray._private.node:Node.start_monitor",
+    "ray._private.ray_constants:ENABLE_RAY_CLUSTER",
+    "ray._private.ray_constants:RAY_DISABLE_FAILURE_SIGNAL_HANDLER",
+    "ray._private.ray_constants:RAY_ENABLE_UV_RUN_RUNTIME_ENV",
+    "ray._private.services:start_ray_process",
+    "ray._private.state:available_resources_per_node",
+    "ray._private.state:state",
+    "ray._private.utils:get_dashboard_dependency_error",
+    "ray._private.worker:_global_node",
+    "ray._private.worker:global_worker.mode",
+    "ray._private.worker:global_worker.set_is_connected",
+    "ray._private.worker:listen_error_messages",
+    "ray._private.worker:shutdown",
+    "ray._raylet:AuthenticationTokenLoader.reset_cache",
+    "ray._raylet:Config.initialize",
+    *(
+        f"ray.experimental.internal_kv:_internal_kv_{verb}"
+        for verb in ("put", "get", "list", "del")
+    ),
+)
+KNOWN_RAY = "2.61"
+
+
+def check_private_names() -> None:
+    """Before any work, so that a Ray which has changed neither half starts nor loses a result."""
+    for name in (*_WAYS_INTO_RAY, *_OTHER_PRIVATE_NAMES):
+        try:
+            pkgutil.resolve_name(name)
+        except (AttributeError, ImportError) as error:
+            raise DistoptError(
+                f"this distopt cannot use Ray {ray.__version__}, which has no "
+                f"{name.replace(':', '.')}. Upgrade distopt, or run: "
+                f"pip install 'ray[default]=={KNOWN_RAY}.*'"
+            ) from error
 
 
 def hide(on_use: Callable[[], None]) -> contextlib.ExitStack:

@@ -15,6 +15,7 @@ import ray
 from distopt.engine.pools import ray_cluster
 from distopt.engine.pools.actors.actor import OUTPUT_SECONDS, Actor, Engagement, Writable, pickled
 from distopt.engine.pools.actors.caller import Caller
+from distopt.engine.pools.actors.libraries import OtherLibraries, installed_libraries
 from distopt.engine.pools.actors.output import OutputReader, OutputShower
 from distopt.engine.pools.pool import Demand, Lost, Pool, Reply, last_line
 from distopt.engine.pools.resources import ONE_CPU, Resources
@@ -29,7 +30,8 @@ SILENCE_SECONDS = 8.0
 WAKING_SECONDS = 10.0
 """A resting actor that takes longer is stuck in what an earlier call had it load."""
 ENDING_SECONDS = 0.25
-FAILED_STARTS_ALLOWED = 5
+FAILED_STARTS_ALLOWED = 4
+"""One after another. Actors that were starting at the same time count as one."""
 TIMED_OUT = Lost("timed out", timed_out=True)
 
 
@@ -40,6 +42,7 @@ class _ActorState:
     reused: bool = False
     """It has served an earlier call, and has yet to load a job of this one."""
     started: bool = False
+    failed_starts_before: int = 0
     computing: bool = False
     """It is in a trial or a fit, which may take any time."""
     output: OutputReader | None = None
@@ -71,7 +74,8 @@ class RayPool(Pool):
         self._private = resting is not None
         # An idle actor must not hold a GPU, or anything else that a later call may need.
         self._resting = None if needs.others else resting
-        self._engagement = Engagement(Caller.here(), ray_cluster.own_node(), ray_cluster.Mailbox())
+        node, libraries = ray_cluster.own_node(), {} if self._private else installed_libraries()
+        self._engagement = Engagement(Caller.here(), node, ray_cluster.Mailbox(), libraries)
         self._shower = OutputShower()
         self._numbers = itertools.count(1)
         self._actors: dict[int, _ActorState] = {}
@@ -122,8 +126,11 @@ class RayPool(Pool):
         ready = ray.wait(list(self._calls), timeout=seconds)[0]
         if ready and len(self._calls) > 1:
             ready = ray.wait(list(self._calls), num_returns=len(self._calls), timeout=0)[0]
+        before = len(self._actors)
         for call in ready:
             self._collect(call)
+        if len(self._actors) < before:
+            self._check_idle_actors()
         for worker, actor in list(self._actors.items()):
             if time.monotonic() >= actor.kill_at:
                 self._remove(worker, TIMED_OUT)
@@ -190,8 +197,14 @@ class RayPool(Pool):
         )
 
     def _engage(self, worker: int, actor: _ActorState) -> None:
-        self._actors[worker] = actor
+        self._actors[worker], actor.failed_starts_before = actor, self._failed_starts
         self._call(worker, actor.handle.begin.remote(self._engagement))
+
+    def _check_idle_actors(self) -> None:
+        """They may have died with the same node, and the work sent to them would take the blame."""
+        for worker, actor in self._actors.items():
+            if actor.idle_since < math.inf and not actor.reused:
+                self._call(worker, actor.handle.answer.remote())
 
     def _load(self, worker: int, job: int) -> None:
         self._actors[worker].jobs.add(job)
@@ -236,6 +249,8 @@ class RayPool(Pool):
 
     def _failed(self, worker: int, error: Exception) -> None:
         actor = self._actors[worker]
+        if isinstance(cause := getattr(error, "cause", None), OtherLibraries):
+            raise cause from None
         if actor.reused:
             # It may have ended or be out of date, and some modules cannot be imported twice.
             self._discard(worker)
@@ -249,8 +264,9 @@ class RayPool(Pool):
 
     def _lose(self, worker: int, error: Exception) -> None:
         actor = self._actors[worker]
-        self._failed_starts += not actor.started
-        if self._failed_starts >= FAILED_STARTS_ALLOWED + len(self._actors):
+        if not actor.started and actor.failed_starts_before == self._failed_starts:
+            self._failed_starts += 1
+        if self._failed_starts >= FAILED_STARTS_ALLOWED:
             raise DistoptError(f"Ray cannot start distopt's workers: {last_line(error)}") from error
         out_of_memory = isinstance(error, ray.exceptions.OutOfMemoryError)
         if time.monotonic() >= actor.overdue_at and not out_of_memory:

@@ -126,14 +126,15 @@ class RaySession:
         with contextlib.ExitStack() as stack:
             stack.callback(lambda: self._hidden.close())
             try:
-                from distopt.engine.pools.ray_cluster import joined_cluster, local_cluster
+                from distopt.engine.pools import ray_cluster
 
+                ray_cluster.check_private_names()
                 if address and not self.callers:
                     # A submitted job has brought the package along already.
-                    stack.enter_context(joined_cluster(address, not inside_a_ray_job()))
+                    stack.enter_context(ray_cluster.joined_cluster(address, not inside_a_ray_job()))
                 elif not self.callers:
                     self._environment = _environment()
-                    stack.enter_context(local_cluster(cpus))
+                    stack.enter_context(ray_cluster.local_cluster(cpus))
             except DistoptError as error:
                 self._connected.set_exception(error)
             except Exception as error:

@@ -5,13 +5,12 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
-import psutil
-
 from distopt.cache import DEFAULT_LIMIT, Cache, CacheScope
 from distopt.engine.pools.threads import one_thread
 from distopt.engine.schedule.job import Call, SearchSpec
 from distopt.engine.schedule.scoring import Outputs, Score, score
 from distopt.engine.search.island import Briefing, Island
+from distopt.memory import memory_share
 
 
 class Payload(NamedTuple):
@@ -72,11 +71,6 @@ class _LoadedJob:
         """Takes them out, and drops the search's others."""
         held = self.outputs.pop(search, {})
         return {key: output for key, output in held.items() if key[0] in trials}
-
-
-def memory_share() -> int:
-    """With a worker on every CPU, these bytes for each come to half of the memory."""
-    return psutil.virtual_memory().total // (2 * (psutil.cpu_count() or 1))
 
 
 def cache_for(workers: int) -> Cache:

@@ -9,7 +9,7 @@ import threading
 import time
 import traceback
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,12 +18,14 @@ from ray import cloudpickle
 
 from distopt.engine.pools import ray_cluster, threads
 from distopt.engine.pools.actors.caller import Caller
+from distopt.engine.pools.actors.libraries import check_libraries
 from distopt.engine.pools.actors.modules import ImportedModules
 from distopt.engine.pools.actors.output import OutputReader, OutputWriter
-from distopt.engine.pools.worker import Payload, Raised, Task, Worker, memory_share
+from distopt.engine.pools.worker import Payload, Raised, Task, Worker
 from distopt.engine.schedule.job import Call
 from distopt.engine.schedule.scoring import Score
 from distopt.errors import DistoptError
+from distopt.memory import memory_share
 
 OUTPUT_SECONDS = 0.1
 """How often output is passed on while a trial runs."""
@@ -37,6 +39,8 @@ class Engagement(NamedTuple):
     node: str | None
     """The caller's. Actors on it leave their output in files; others post it to the `mailbox`."""
     mailbox: ray_cluster.Mailbox
+    libraries: Mapping[str, str]
+    """The caller's versions, which the actor must have too."""
 
 
 class Actor:
@@ -52,6 +56,7 @@ class Actor:
         """Returns where its output is, if the caller can read it there."""
         if self._served and self._modules.any_changed():
             raise ImportError("a library has changed since this actor imported it")
+        check_libraries(engagement.libraries)
         self._served, self._caller = True, engagement.caller
         context = ray.get_runtime_context()
         stem = f"{ray_cluster.session_folder()}/distopt-{uuid.uuid4().hex}"
@@ -77,6 +82,9 @@ class Actor:
         with self._output_passed_on(), _time_limit(tasks[0]):
             results = list(map(_sendable, self._worker.run(job, tasks)))
         return pickled(results, [*tasks, *results])
+
+    def answer(self) -> None:
+        """Shows that it is alive."""
 
     def release(self, job: int) -> None:
         self._worker.release(job)
