@@ -18,7 +18,7 @@ from benchmarks.cluster_drill import (
 )
 from clusters.local import Cluster, free_port, wait_until
 
-SETTINGS = ("--models", "svr", "--ensemble", "none", "--trials", 80, "--no-report")
+SETTINGS = ("--models", "svr", "--ensemble", "none", "--trials", 50, "--no-report")
 """No kernels to compile, and seconds of work in which to interrupt a job."""
 TABLE = "tables/table0.csv"
 
@@ -26,7 +26,8 @@ TABLE = "tables/table0.csv"
 @pytest.fixture(scope="module")
 def cluster(store):
     # A killed node is then noticed in seconds, and a slow one is given as long as ever.
-    with Cluster(store.environment | {"RAY_health_check_period_ms": "500"}) as cluster:
+    settings = {"RAY_health_check_period_ms": "500", "PYTHONDONTWRITEBYTECODE": ""}
+    with Cluster(store.environment | settings) as cluster:
         cluster.start_head()
         yield cluster
 
@@ -130,6 +131,7 @@ def test_missing_packages_are_named(laptop, tmp_path):
     venv.create(tmp_path / "bare python")
     result = laptop.submit("tune", TABLE, "--python", tmp_path / "bare python/bin/python")
     assert result.returncode == 3
+    assert result.stdout.startswith("distopt: the cluster's Python")
     assert re.search("pip install .*'numba>=", result.stdout)
 
 

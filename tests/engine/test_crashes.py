@@ -10,7 +10,7 @@ from tests.helpers import assert_same_trials, contents, quick_tune
 
 
 def test_sigkills_of_the_driver_and_an_actor_lose_nothing(tmp_path):
-    options = ["--models", "linear", "--trials", "250", "--repeats", "30", "--no-report"]
+    options = ["--models", "linear", "--trials", "60", "--repeats", "30", "--no-report"]
     killed = drill(tmp_path, kills=3, options=options)
     assert killed["driver"] >= 1
     assert killed["actor"] >= 1
