@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from benchmarks.regret.files import report
+from benchmarks.pages import RESULTS
 from distopt import ClassicJellyfish, Real, Search
 from distopt.arrays import Floats
 from distopt.optimizers import OPTIMIZERS
@@ -114,7 +114,9 @@ def main() -> None:
         {"optimizer": name, "shifted": shifted} | medians(search, seeds)
         for (name, shifted), search in searches.items()
     ]
-    report(pd.DataFrame(rows), "classic")
+    table = pd.DataFrame(rows)
+    table.to_csv(RESULTS / "classic.csv", index=False, float_format="%.3g")
+    print(table.to_string(index=False, float_format="%.3g"))
 
 
 if __name__ == "__main__":

@@ -5,9 +5,9 @@ from functools import partial
 
 import distopt
 from benchmarks.pages import markdown_table
-from benchmarks.regret.tuners import PEERS
 from benchmarks.speed import ray_tune
 from benchmarks.speed.peers import CORES
+from benchmarks.speed.tuners import PEERS
 from distopt.engine.pools.ray_cluster import local_cluster
 from distopt.optimizers import Optimizer
 

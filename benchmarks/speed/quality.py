@@ -6,9 +6,9 @@ from joblib import Parallel, delayed
 
 import distopt
 from benchmarks.pages import markdown_table
-from benchmarks.regret.tuners import PEERS
 from benchmarks.speed.peers import CORES, Problem
 from benchmarks.speed.tables import TABLES, as_file
+from benchmarks.speed.tuners import PEERS
 
 CASES = ["concrete", "field"]
 CLASSIFICATION_CASES = ["kyphosis", "fgl", "ad_data", "biopsy", "cells", "hpc_data", "credit_data"]

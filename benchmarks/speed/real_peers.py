@@ -7,10 +7,10 @@ from joblib import Parallel, delayed
 from sklearn.model_selection import RandomizedSearchCV
 
 from benchmarks.pages import markdown_table
-from benchmarks.regret.tuners import PEERS
 from benchmarks.speed import ray_tune
 from benchmarks.speed.peers import CORES, FOLDS, AsEstimator, Problem
 from benchmarks.speed.tables import TABLES, as_file
+from benchmarks.speed.tuners import PEERS
 from distopt.engine.pools.ray_cluster import local_cluster
 
 TRIALS, BUDGET = 20, 200

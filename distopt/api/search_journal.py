@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import math
+import re
 import tempfile
 import warnings
 from collections.abc import Iterator
@@ -39,7 +40,8 @@ def opened_journal(
         roots = {**subject.depends_on, "choices": plan.space.options}
         objective = ObjectiveIdentity(roots, folder, replaced)
         options = {"seed": plan.seed, **subject.settings}
-        optimizer = without_addresses(repr(plan.optimizer))
+        # Format 1 knew no ramp.
+        optimizer = re.sub(r", ramp=\d+", "", without_addresses(repr(plan.optimizer)))
         format_1 = {"drop_early": False, "optimizer": optimizer} | options
         identity = Identity(objective.values | options, [plan], format_1, about)
         journal = Journal(folder, identity, retry_failed, replaced)

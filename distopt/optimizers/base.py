@@ -51,6 +51,8 @@ class Moves(NamedTuple):
     individuals: Ints
     options: Floats
     """Shaped (individuals, options, coordinates)."""
+    at_random: bool = False
+    """Whether they owe nothing to earlier trials."""
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,12 @@ class View:
     """The trials heard of, oldest first: the island's own, and others' if `reads_history`."""
     cache: CacheScope = field(default_factory=CacheScope)
     """For values that depend on a prefix of `history` alone."""
+    quota: int | None = None
+    """How many members may move, if `generation_size` leaves room for fewer than all."""
+
+    @property
+    def n_objectives(self) -> int:
+        return self.history.losses.shape[1] - 1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,8 +99,6 @@ class Optimizer(ABC):
     reads_history: ClassVar[bool] = False
     donor_sets: ClassVar[int] = 0
     """How many donors the wheel picks for each coordinate of each individual."""
-    warm_up: ClassVar[float] = 0
-    """While an island's history is shorter than this, `move` only draws at random."""
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
@@ -109,6 +115,10 @@ class Optimizer(ABC):
     def settings(self) -> dict[str, Any]:
         """Those that are not at their defaults."""
         return non_defaults(self)
+
+    def generation_size(self, trials: int) -> int:
+        """How many individuals may move after this many trials. The islands take turns."""
+        return self.population
 
     def start(self, coordinates: int, rng: np.random.Generator) -> Floats:
         """The whole first generation."""

@@ -80,7 +80,8 @@ class Jellyfish(Screened, ClassicJellyfish):
     """Jellyfish Search, screened by a surrogate, and with no favoured spot or direction.
 
     `distribution`, `motion` and `threshold` shape the moves, and `population`, `islands` and `lag`
-    share them out among workers, all as in `ClassicJellyfish`.
+    share them out among workers, all as in `ClassicJellyfish`. Generations start small, and reach
+    `population` after `ramp` trials.
     """
 
     def _current(self, movers: Movers, view: View, rng: np.random.Generator) -> Floats:

@@ -37,7 +37,7 @@ class ClassicMVO(Swarm):
         self._check_within("accuracy", 0.01, 1000)
 
     def move(self, view: View, rng: np.random.Generator) -> Moves:
-        individuals, options = super().move(view, rng)
+        individuals, options, _ = super().move(view, rng)
         leaves = individuals != view.population.losses.argmin()
         return Moves(individuals[leaves], options[leaves])
 
@@ -62,7 +62,8 @@ class MVO(Screened, ClassicMVO):
     """The Multi-Verse Optimizer, with its moves screened by a surrogate. The default.
 
     `wep_min`, `wep_max` and `accuracy` shape the moves, and `population`, `islands` and `lag`
-    share them out among workers, all as in `ClassicMVO`.
+    share them out among workers, all as in `ClassicMVO`. Generations start small, and reach
+    `population` after `ramp` trials.
     """
 
     donor_sets = 16

@@ -1,6 +1,5 @@
 """Random search, the baseline."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,7 +15,7 @@ class RandomSearch(Optimizer):
     many generations can be scored at once.
     """
 
-    warm_up = math.inf
-
     def move(self, view: View, rng: np.random.Generator) -> Moves:
-        return Moves(view.members, rng.random((len(view.members), 1, len(view.space))))
+        return Moves(
+            view.members, rng.random((len(view.members), 1, len(view.space))), at_random=True
+        )

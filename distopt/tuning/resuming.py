@@ -48,6 +48,8 @@ def identity_of(study: Study, settings: Settings, plans: Sequence[Plan]) -> Iden
     newer = ("task", "keep", "time_order", "edition of the models", "group ids")
     format_1 = {name: value for name, value in values.items() if name not in newer}
     format_1 |= {name: options[name] for name in _IN_FORMAT_1}
+    for swarm in format_1["optimizer"].values():
+        swarm.pop("ramp", None)
     return Identity(values, plans, format_1, allocated=settings.allocates)
 
 

@@ -72,7 +72,7 @@ def test_numpy_values_arrive_as_pythons_and_can_be_journalled(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("optimizer", "sampled"), [("mvo", 16), ("jellyfish-classic", 10), ("random", 30)]
+    ("optimizer", "sampled"), [("mvo", 4), ("jellyfish-classic", 10), ("random", 30)]
 )
 def test_each_trial_says_where_it_came_from(optimizer, sampled):
     settings = {"optimizer": optimizer, "n_trials": 30, "starts": [{"x": 0.1}, {"x": 0.2}]}

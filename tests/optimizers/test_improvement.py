@@ -3,8 +3,8 @@ import math
 import numpy as np
 import pytest
 
-from distopt import Choice
-from tests.optimizers.searches import bowl, box, median_best, run
+from distopt import MVO, Choice
+from tests.optimizers.searches import bowl, box, median_best, params_of, run
 
 SCREENED = ["mvo", "jellyfish"]
 OFF_CENTRE = bowl([0.2, 0.7, 0.9, 0.35, 0.6])
@@ -49,5 +49,35 @@ def test_the_best_option_of_a_choice_is_found(name):
 
 @pytest.mark.parametrize("name", SCREENED)
 def test_a_region_where_trials_fail_is_learned_and_avoided(name):
-    search = run(name, box(3), lambda p: math.nan if p["x0"] > 0.4 else bowl(0.2)(p), 120)
-    assert np.mean([trial.status == "failed" for trial in search.trials[40:]]) < 0.6 / 2
+    search = run(name, box(3), lambda p: math.nan if p["x0"] > 0.4 else bowl(0.2)(p), 80)
+    assert np.mean([trial.status == "failed" for trial in search.trials[20:]]) < 0.6 / 2
+
+
+@pytest.mark.parametrize("name", SCREENED)
+def test_it_does_not_creep_towards_an_optimum_at_the_edge_of_failure(name):
+    def objective(params):
+        return params["x0"] if params["x0"] >= 0.4 else math.nan
+
+    assert max(run(name, box(1), objective, 40, seed).best.loss for seed in range(8)) < 0.42
+
+
+@pytest.mark.parametrize("name", SCREENED)
+def test_a_long_search_starts_afresh_once_it_has_settled(name):
+    trials = run(name, box(2), bowl([0.2, 0.7]), 600).trials
+    sampled = [trial.number for trial in trials[20:] if trial.origin == "sampled"]
+    assert set(range(408, 412)) <= set(sampled) <= set(range(400, 424))
+    assert min(trial.loss for trial in trials[408:]) < 1e-5
+
+
+@pytest.mark.parametrize("name", SCREENED)
+def test_a_larger_budget_begins_with_the_trials_of_a_smaller_one(name):
+    short, long = (params_of(run(name, box(5), OFF_CENTRE, count)) for count in (30, 60))
+    assert short == long[:30]
+
+
+@pytest.mark.parametrize(("ramp", "expected"), [(64, [4, 2, 2, 2]), (0, [8, 8, 8, 8])])
+def test_generations_grow_to_the_population(ramp, expected):
+    trials = run(MVO(ramp=ramp), box(5), OFF_CENTRE, 200).trials
+    sizes = np.bincount([trial.generation for trial in trials])
+    assert list(sizes[:4]) == expected
+    assert sizes[-2] == sizes.max() == 8

@@ -149,8 +149,10 @@ class SearchRun:
                 turn = Turn(self._index, generation, island)
                 if moves := self._request.journal.moves(self._name, generation, island):
                     self._receive(turn, moves)
-                else:
+                elif self.coordinator.quota(generation, island):
                     self.queue.insert(0, Work(turn))
+                else:
+                    self._receive(turn, IslandMoves.none(self.search.plan))
         if self._at_rest and not self._collecting:
             self._collecting = True
             over = self._stopped or self.coordinator.finished

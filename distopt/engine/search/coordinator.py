@@ -18,7 +18,7 @@ from distopt.arrays import Floats
 from distopt.engine.search.island import Briefing, IslandMoves, first_generation
 from distopt.engine.search.novelty import Codes, Novelty
 from distopt.engine.search.plan import Plan, Purpose
-from distopt.engine.search.pruning import NO_THRESHOLDS, Curves, Thresholds
+from distopt.engine.search.pruning import NO_THRESHOLDS, Thresholds
 from distopt.engine.search.trial import Candidate, Outcome, Trial
 from distopt.fold_output import FoldOutput
 from distopt.optimizers import ranking, roulette
@@ -62,8 +62,9 @@ class Coordinator:
         first = first_generation(plan)
         nobody = Scored(np.empty(0, int), first.points[:0], first.losses[:0])
         self._snapshots = [Snapshot(first, nobody)]
-        self._curves = Curves()
-        self._members = plan.members()
+        self._lengths: set[int] = set()
+        """The numbers of steps of the trials that finished in complete generations."""
+        self._members = plan.members
         self._early_moves: dict[int, IslandMoves] = {}
         self._due = [(0, island) for island in range(plan.optimizer.islands)]
         self._next_generation = [1] * plan.optimizer.islands
@@ -97,6 +98,10 @@ class Coordinator:
         due, self._due = self._due, []
         return [] if self._closed else due
 
+    def quota(self, generation: int, island: int) -> int:
+        """How many of the island's members may move. It may be none."""
+        return self.plan.quota(generation, island, self._trials_before(generation))
+
     def brief(self, generation: int, island: int, heard: int) -> Briefing:
         """The briefing for a copy of the island that was last briefed for generation `heard`."""
         optimizer, snapshot = self.plan.optimizer, self._snapshot_for(generation)
@@ -110,9 +115,9 @@ class Coordinator:
         if donors.size:
             rng = self.plan.rng(Purpose.WHEEL, generation, island)
             donors[:] = roulette.spin(ranking.places(snapshot.population.losses), shape, rng)
-        unseen = min(generation, optimizer.lag - 1) * optimizer.population
-        progress = self.plan.progress(snapshot.n_trials + unseen)
-        return Briefing(generation, news, self._leader(generation, island), donors, progress)
+        progress = self.plan.progress(self._trials_before(generation))
+        quota = self.quota(generation, island)
+        return Briefing(generation, news, self._leader(generation, island), donors, progress, quota)
 
     def receive(self, generation: int, island: int, moves: IslandMoves) -> list[Proposal]:
         """Takes an island's moves, and returns the proposals whose turn has now come."""
@@ -120,6 +125,8 @@ class Coordinator:
         settled = []
         while len(self._proposals) in self._early_moves and not self._closed:
             settled.append(self._settle(self._early_moves.pop(len(self._proposals))))
+        if not all(proposal.candidates for proposal in settled):
+            self._advance()
         return [proposal for proposal in settled if proposal.candidates]
 
     def record(self, candidate: Candidate, outcome: Outcome) -> Trial:
@@ -143,6 +150,11 @@ class Coordinator:
             return [math.inf] * (self.plan.n_objectives + 1)
         unit = self.plan.resolution
         return [*(round(v / unit, 0) if unit else v for v in outcome.losses), outcome.excess]
+
+    def _trials_before(self, generation: int) -> int:
+        """Those of generations that may still be running count as whole populations."""
+        unseen = min(generation, self.plan.optimizer.lag - 1) * self.plan.optimizer.population
+        return self._snapshot_for(generation).n_trials + unseen
 
     def _leader(self, generation: int, island: int) -> Floats | None:
         """The best point that the island may know of. Of a front, the wheel favours the lonely."""
@@ -168,7 +180,7 @@ class Coordinator:
             *(self._proposal(shared, other) for other in others),
             self._proposal(generation - 1, island),
         ]
-        return [proposal.scored for proposal in proposals]
+        return [proposal.scored for proposal in proposals if proposal.candidates]
 
     def _settle(self, moves: IslandMoves) -> Proposal:
         generation, island = divmod(len(self._proposals), len(self._members))
@@ -236,20 +248,20 @@ class Coordinator:
         before = self._snapshots[generation]
         proposals = [self._proposal(generation, island) for island in range(len(self._members))]
         moves = _joined(*(proposal.scored for proposal in proposals))
-        numbers = before.n_trials + np.arange(len(moves.losses))
+        n_trials = before.n_trials + len(moves.losses)
+        numbers = np.arange(before.n_trials, n_trials)
         leaders = _with_leaders_of(before.leaders, moves._replace(individuals=numbers))
-        for trial in filter(None, self._trials[numbers[0] : numbers[-1] + 1]):
-            if trial.status != "infeasible":
-                self._curves.add(trial.outcome)
+        new = filter(None, self._trials[before.n_trials : n_trials])
+        self._lengths.update(len(trial.outcome.steps) for trial in new if trial.status == "ok")
         population = before.population.after(moves, self.plan.optimizer.greedy)
-        return Snapshot(population, leaders, self._thresholds(leaders), int(numbers[-1]) + 1)
+        return Snapshot(population, leaders, self._thresholds(leaders), n_trials)
 
     def _thresholds(self, leaders: Scored) -> Thresholds:
         """None with several objectives, where a trial that trails on one may lead on another."""
         best = self._trials[leaders.individuals[0]] if len(leaders.points) else None
         if best is None or best.status != "ok" or self.plan.n_objectives > 1:
             return NO_THRESHOLDS
-        return self._curves.thresholds(best.outcome)
+        return Thresholds.of(best.outcome, self._lengths)
 
 
 def _joined(*parts: Scored) -> Scored:

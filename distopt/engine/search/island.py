@@ -23,6 +23,7 @@ class Briefing(NamedTuple):
     best: Floats | None
     donors: Ints
     progress: float
+    quota: int
 
 
 class IslandMoves(NamedTuple):
@@ -32,13 +33,17 @@ class IslandMoves(NamedTuple):
     options: Floats
     origins: Sequence[Origin]
 
+    @classmethod
+    def none(cls, plan: Plan) -> "IslandMoves":
+        return cls(np.empty(0, int), np.empty((0, 1, len(plan.space))), ())
+
 
 class Island:
     """A function of the news it has heard, so a fresh one can catch up and take over."""
 
     def __init__(self, plan: Plan, index: int) -> None:
         self._plan, self._index = plan, index
-        self._members = plan.members()[index]
+        self._members = plan.members[index]
         self._population = first_generation(plan)
         """Every island's individuals, as far as this one has heard."""
         self._history = _History(len(plan.space), plan.n_objectives)
@@ -47,13 +52,16 @@ class Island:
     def propose(self, briefing: Briefing) -> IslandMoves:
         for scored in briefing.news:
             self._hear(scored)
+        if not briefing.quota:
+            return IslandMoves.none(self._plan)
         if briefing.generation == 0:
-            options = self._population.points[self._members, None]
-            return IslandMoves(self._members, options, ["sampled"] * len(options))
+            members = self._members[: briefing.quota]
+            options = self._population.points[members, None]
+            return IslandMoves(members, options, ["sampled"] * len(options))
         optimizer, view = self._plan.optimizer, self._view(briefing)
         moves = optimizer.move(view, self._plan.rng(Purpose.MOVE, briefing.generation, self._index))
-        origin: Origin = "sampled" if len(view.history.losses) < optimizer.warm_up else "move"
-        return IslandMoves(*moves, [origin] * len(moves.individuals))
+        origin: Origin = "sampled" if moves.at_random else "move"
+        return IslandMoves(moves.individuals, moves.options, [origin] * len(moves.individuals))
 
     def _hear(self, scored: Scored) -> None:
         optimizer = self._plan.optimizer
@@ -74,6 +82,7 @@ class Island:
             progress=briefing.progress,
             history=self._history.scored(),
             cache=self._cache,
+            quota=briefing.quota,
         )
 
 

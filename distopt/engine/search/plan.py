@@ -4,6 +4,7 @@ import itertools
 import zlib
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 from numbers import Integral
 
 import numpy as np
@@ -55,11 +56,21 @@ class Plan:
         """The share of the budget that is spent after this many."""
         return min(1.0, trials / (trials + HALFWAY if self.n_trials == ENDLESS else self.n_trials))
 
+    @cached_property
     def members(self) -> list[np.ndarray]:
         """The individuals of each island."""
         population, islands = self.optimizer.population, self.optimizer.islands
         edges = [population * island // islands for island in range(islands + 1)]
         return [np.arange(low, high) for low, high in itertools.pairwise(edges)]
+
+    def quota(self, generation: int, island: int, trials: int) -> int:
+        """How many of the island's members may move, after this many trials."""
+        sizes = [len(members) for members in self.members]
+        # The starting points do not depend on any result, so they need not wait for one.
+        size = max(self.optimizer.generation_size(trials), len(self.starts) - trials)
+        ahead = (island - generation) % len(sizes)
+        taken = sum(sizes[island - 1 - step] for step in range(ahead))
+        return min(max(size - taken, 0), sizes[island])
 
     def rng(self, purpose: Purpose, generation: int = 0, island: int = 0) -> np.random.Generator:
         """Random numbers that depend on nothing but where in the search they are drawn."""

@@ -4,11 +4,9 @@ Its thresholds come from trials that had finished before it could start, on any 
 So timing plays no part.
 """
 
-import bisect
 import math
 import statistics
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from distopt.engine.search.trial import Outcome
@@ -16,16 +14,14 @@ from distopt.fold_output import Scores
 
 FEWEST_FOLDS = 2
 FEWEST_STEPS = 4
-FEWEST_CURVES = 3
+RUNGS = tuple(base * 2**power for power in range(30) for base in (4, 6))
+"""The steps at which a lone fold is compared with the best trial's."""
+MARGIN = 0.2
+"""Of what the best trial had yet to gain. A smaller gap may be noise, as in a warm-up."""
+STRETCH = 4
+"""Where trials differ in length, one may last this many times as long as the longest so far."""
 STOPPED_AT = "stopped at step"
 """In the scores of a fold that was given up."""
-
-
-class Rung(NamedTuple):
-    limit: float
-    """A candidate with a higher loss at this step is given up."""
-    gain: float
-    """What the best trial gained from this step to its end."""
 
 
 class Thresholds(NamedTuple):
@@ -33,13 +29,27 @@ class Thresholds(NamedTuple):
 
     folds: Sequence[float] = ()
     """The best trial's loss on each fold."""
-    rungs: Mapping[int, Rung] = {}
-    """By step, for an objective with one fold."""
+    to_gain: Mapping[int, float] = {}
+    """If it has one fold: by rung, how far it still was from that loss."""
+    last_step: int = 0
+
+    @classmethod
+    def of(cls, best: Outcome, lengths: Collection[int]) -> "Thresholds":
+        """`lengths` are the different numbers of steps that finished trials took."""
+        last_step = max(lengths) * (STRETCH if len(lengths) > 1 else 1) if best.steps else 0
+        to_gain = {
+            rung: max(_lowest(best.steps[:rung]) - best.loss, 0)
+            for rung in RUNGS
+            if rung < last_step
+        }
+        return cls([fold["loss"] for fold in best.folds], to_gain, last_step)
 
     def is_hopeless(self, steps: Sequence[float], fold: int) -> bool:
         """Whether to give up a fit whose losses so far are `steps`."""
-        if rung := self.rungs.get(len(steps)):
-            return not steps[-1] <= rung.limit
+        if len(steps) in self.to_gain:
+            gap = _lowest(steps) - self.folds[0]
+            is_behind = gap > (1 + MARGIN) * self.to_gain[len(steps)]
+            return is_behind and not gap <= _hoped_gain(steps, self.last_step)
         if len(steps) < FEWEST_STEPS or len(self.folds) < 2:
             return False
         # It would trail by more than the folds differ, if it gained twice what its last third did.
@@ -55,8 +65,7 @@ class Thresholds(NamedTuple):
         rival = self.folds
         gaps = [mine["loss"] - theirs for mine, theirs in zip(folds, rival, strict=False)]
         if gaps and (step := folds[-1].get(STOPPED_AT)):
-            rung = self.rungs.get(step)
-            return statistics.fmean(rival) + gaps[-1] - (rung.gain if rung else 0)
+            return statistics.fmean(rival) + gaps[-1] - self.to_gain.get(step, 0)
         if not FEWEST_FOLDS <= len(gaps) < len(rival):
             return None
         gap = statistics.fmean(gaps)
@@ -68,25 +77,22 @@ class Thresholds(NamedTuple):
 NO_THRESHOLDS = Thresholds()
 
 
-class Curves:
-    """The losses that a search's trials had at each rung."""
+def _hoped_gain(steps: Sequence[float], last_step: int) -> float:
+    """If each doubling of the steps gained as much as the last did, or more if that is the trend.
 
-    def __init__(self) -> None:
-        self._losses: dict[int, list[float]] = defaultdict(list)
+    A fit with a low learning rate starts on a straight line, where each gains twice as much.
+    """
+    quarter, half, now = (_lowest(steps[: math.ceil(len(steps) / part)]) for part in (4, 2, 1))
+    gain, gain_before = half - now, quarter - half
+    growth = min(gain / gain_before, 2) if gain_before > 0 else 2
+    doublings = math.log2(last_step / len(steps))
+    if growth <= 1:
+        return gain * doublings
+    return gain * growth * (growth**doublings - 1) / (growth - 1)
 
-    def add(self, outcome: Outcome) -> None:
-        for power in range(len(outcome.steps).bit_length()):
-            if math.isfinite(loss := outcome.steps[2**power - 1]):
-                bisect.insort(self._losses[2**power], loss)
 
-    def thresholds(self, best: Outcome) -> Thresholds:
-        rungs = {
-            step: Rung(max(losses[len(losses) // 2], own, best.loss), own - best.loss)
-            for step, losses in self._losses.items()
-            if len(losses) >= FEWEST_CURVES and step < len(best.steps)
-            for own in [best.steps[step - 1]]
-        }
-        return Thresholds([fold["loss"] for fold in best.folds], rungs)
+def _lowest(losses: Sequence[float]) -> float:
+    return min(filter(math.isfinite, losses), default=math.inf)
 
 
 def _standard_error(values: Sequence[float]) -> float:

@@ -1,4 +1,4 @@
-"""A small Gaussian process with a Matérn 3/2 kernel and a length scale for each coordinate.
+"""A small Gaussian process with a Matérn 5/2 kernel and a length scale for each coordinate.
 
 It is written out because a whole trial may cost less than one call to scikit-learn's.
 """
@@ -10,15 +10,14 @@ import numpy as np
 
 from distopt.arrays import Bools, Floats
 
-MISMATCH = 0.25
+MISMATCH = 0.4
 """The squared distance between two different options of an unordered choice."""
-PRIOR_LENGTH = 0.25
+PRIOR_LENGTH = 0.3
 """The likeliest length scale, as a share of the box's diagonal."""
-PRIOR_NOISE, LEAST_NOISE = 1e-2, 1e-6
-WEIGHT_DOUBT, NOISE_DOUBT = 2.2, 2.0
+PRIOR_NOISE, LEAST_NOISE = 1e-3, 1e-6
+WEIGHT_DOUBT, NOISE_DOUBT = 1.6, 0.5
 """The standard deviations of the normal priors on the logarithms."""
 NEWTON_STEPS, DAMPING, LONGEST_STEP = 2, 0.3, 1.5
-NORMAL_TO_LOGISTIC = 1.7
 TINY = 1e-12
 
 
@@ -34,6 +33,10 @@ class Kernel(NamedTuple):
     def prior(cls, unordered: Bools) -> "Kernel":
         weight = 1 / (PRIOR_LENGTH**2 * len(unordered))
         return cls(unordered, np.full(len(unordered), weight), PRIOR_NOISE)
+
+    def stretched(self, factor: float) -> "Kernel":
+        """With every length scale `factor` times as long."""
+        return self._replace(weights=self.weights / factor**2)
 
     def embed(self, points: Floats) -> Floats:
         """Lays the points out so that the kernel depends on their Euclidean distances alone."""
@@ -59,9 +62,8 @@ class Kernel(NamedTuple):
 
         for _ in range(NEWTON_STEPS):
             settings = np.exp(logs)
-            gram, decay = _matern((settings[:-1] @ flat_gaps).reshape(count, count))
-            slope = -1.5 * decay
-            inverse = _noisy_inverse(gram, settings[-1])
+            squares = (settings[:-1] @ flat_gaps).reshape(count, count)
+            slope, inverse = _matern_slope(squares), _noisy_inverse(_matern(squares), settings[-1])
             sums = inverse.sum(axis=1)
             inverse -= sums[:, None] * (sums / sums.sum())
             dual = inverse @ values
@@ -85,56 +87,64 @@ class Kernel(NamedTuple):
 
 
 class Posterior:
-    """The posterior at `candidates`, in units of the signal's standard deviation.
+    """The means and standard deviations at `candidates`, and the means at the known points."""
 
-    Far from the data it expects the worst value seen, not the average. That keeps a search out of
-    the corners of the box, where uncertainty is greatest and good settings are rare.
-    """
-
-    def __init__(self, kernel: Kernel, points: Floats, values: Floats, candidates: Floats) -> None:
+    def __init__(
+        self,
+        kernel: Kernel,
+        points: Floats,
+        values: Floats,
+        candidates: Floats,
+        level: float | None = None,
+    ) -> None:
+        """`level` is the mean far from any point; by default, the likeliest."""
         known = len(points)
         places = kernel.embed(np.concatenate([points, candidates]))
         norms = np.einsum("ij,ij->i", places, places)
         squares = places @ (-2 * places[:known].T)
         squares += norms[:, None]
         squares += norms[:known]
-        correlations, _ = _matern(np.abs(squares, out=squares))
+        correlations = _matern(np.abs(squares, out=squares))
         gram, cross = correlations[:known], correlations[known:]
 
         inverse = _noisy_inverse(gram, kernel.noise)
-        depths = values - values.max()
-        dual = inverse @ depths
-        dual /= math.sqrt(max(float(dual @ depths) / known, TINY))
+        if level is None:
+            # Unlike the plain mean, this one counts a cluster of good trials about once.
+            shares = inverse.sum(axis=0)
+            level = shares @ values / shares.sum()
+        dual = inverse @ (values - level)
 
+        self._signal = max(float(dual @ (values - level)) / known, TINY)
         self._places, self._noise = places[known:], kernel.noise
         self._cross, self._explained = cross, cross @ inverse
         self._assumed = np.empty((0, len(candidates)))
-        self.means = cross @ dual
-        self.variances = 1 - np.einsum("ij,ij->i", self._explained, cross)
-        self.lowest = (gram @ dual).min()
+        self._unexplained = 1 - np.einsum("ij,ij->i", self._explained, cross)
+        self.means, self.fitted = level + cross @ dual, level + gram @ dual
 
-    def expected_improvements(self) -> Floats:
-        """Under a logistic law, which is close to the normal one and needs no error function."""
-        scales = np.sqrt(np.maximum(self.variances, TINY)) / NORMAL_TO_LOGISTIC
-        return scales * np.logaddexp(0, (self.lowest - self.means) / scales)
+    @property
+    def deviations(self) -> Floats:
+        return np.sqrt(self._signal * np.maximum(self._unexplained, TINY))
 
     def assume_scored(self, index: int) -> None:
-        """Takes a candidate's mean for its result, so that its neighbours lose their appeal."""
+        """Shrinks the deviations as a result at that candidate would."""
         offsets = self._places - self._places[index]
-        covariances, _ = _matern(np.einsum("ij,ij->i", offsets, offsets))
+        covariances = _matern(np.einsum("ij,ij->i", offsets, offsets))
         covariances -= self._cross @ self._explained[index]
         covariances -= self._assumed[:, index] @ self._assumed
-        update = covariances / math.sqrt(max(self.variances[index], 0) + self._noise)
+        update = covariances / math.sqrt(max(self._unexplained[index], 0) + self._noise)
         self._assumed = np.concatenate([self._assumed, update[None]])
-        self.variances -= update**2
-        self.lowest = min(self.lowest, self.means[index])
+        self._unexplained -= update**2
 
 
-def _matern(squares: Floats) -> tuple[Floats, Floats]:
-    """The correlations at these squared distances, and their exponential factor."""
-    distances = np.sqrt(3 * squares)
-    decay = np.exp(-distances)
-    return (1 + distances) * decay, decay
+def _matern(squares: Floats) -> Floats:
+    """The correlations at these squared distances."""
+    distances = np.sqrt(5 * squares)
+    return (1 + distances + squares * (5 / 3)) * np.exp(-distances)
+
+
+def _matern_slope(squares: Floats) -> Floats:
+    distances = np.sqrt(5 * squares)
+    return -5 / 6 * (1 + distances) * np.exp(-distances)
 
 
 def _noisy_inverse(gram: Floats, noise: float) -> Floats:

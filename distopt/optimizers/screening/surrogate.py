@@ -5,63 +5,95 @@ import math
 import numpy as np
 
 from distopt.arrays import Floats, Ints
+from distopt.optimizers import ranking
 from distopt.optimizers.base import View
 from distopt.optimizers.screening.gaussian_process import Kernel, Posterior
 
-WARM_UP = 12
+WARM_UP = 4
 """The fewest trials worth modelling."""
-MEMORY_PER_COORDINATE, LEAST_MEMORY, MOST_MEMORY = 4, 32, 96
+MEMORY_PER_COORDINATE, LEAST_MEMORY, MOST_MEMORY = 20, 32, 100
 """How many trials the model sees: a quarter are the latest, and the rest the best."""
-REFIT_GROWTH = 1.15
+REFIT_GROWTH = 1.2
 """The kernel is refitted each time that the history has grown by this factor."""
-BLOCK = 512
-"""The whole history is sorted only once in this many trials."""
-WARP = 0.9
+SPARSE = 3
+"""With fewer trials for each coordinate only trends show, so length scales are up to doubled."""
+BLOCK = 64
+"""The best of each block of trials are found only once."""
 
 
-def posterior(view: View, candidates: Floats) -> Posterior:
+def posterior(view: View, column: int, candidates: Floats) -> Posterior:
+    """Of one column of the losses: an objective, or the excess over the constraints."""
     count = len(view.history.losses)
-    return Posterior(_kernel(view, count), *evidence(view, count), candidates)
+    points, values = evidence(view, column, count)
+    stretch = 1 + math.exp(-count / (SPARSE * len(view.space)))
+    # The trials left out were the worst. Their regions must not look untried and promising again.
+    level = values.max() if len(values) < count else None
+    return Posterior(
+        _kernel(view, column, count).stretched(stretch), points, values, candidates, level
+    )
 
 
-def evidence(view: View, count: int) -> tuple[Floats, Floats]:
-    """The best and the latest of the first `count` trials, with ranks in place of losses.
+def evidence(view: View, column: int, count: int) -> tuple[Floats, Floats]:
+    """The points that the model sees, with ranks in place of their values. Zero keeps its place."""
+    rows = remembered(view, count)
+    values = view.history.losses[rows, column]
+    if column == view.n_objectives:
+        # A dropped trial was not held to the constraints, and counts as just inside them.
+        ranks = _ranks(np.append(np.nan_to_num(values), 0))
+        return view.space.snap(view.history.points[rows]), ranks[:-1] - ranks[-1]
+    return view.space.snap(view.history.points[rows]), _ranks(values)
+
+
+def remembered(view: View, count: int) -> Ints:
+    """The best and the latest of the first `count` trials.
 
     The latest tell the model of attempts that failed, so that it does not make them again.
     """
-    losses = view.history.losses[:, 0]
     memory = min(max(MEMORY_PER_COORDINATE * len(view.space), LEAST_MEMORY), MOST_MEMORY)
+    if count <= memory:
+        return np.arange(count)
     latest = memory // 4
 
-    def best_of(rows: Ints) -> Ints:
+    def best_of(*parts: Ints) -> Ints:
+        rows = np.concatenate(parts)
         # Among equals the newest win, which keeps a search moving across a plateau.
-        return rows[np.lexsort((-rows, losses[rows]))[: memory - latest]]
+        order = np.lexsort((-rows, ranking.places(view.history.losses[rows])))
+        return rows[order[: memory - latest]]
 
-    older = max(0, count - latest)
+    def best_between(start: int, end: int) -> Ints:
+        if end - start <= BLOCK:
+            return np.arange(start, end)
+        # Cut at a power of two, so that later turns find the first part in the cache.
+        cut = start + (1 << (end - start - 1).bit_length() - 1)
+        return view.cache.get(
+            ("best", start, end), lambda: best_of(best_between(start, cut), best_between(cut, end))
+        )
+
+    older = count - latest
     settled = older - older % BLOCK
-    leaders = view.cache.get(("best", settled), lambda: best_of(np.arange(settled)))
-    leaders = best_of(np.concatenate([leaders, np.arange(settled, older)]))
-    rows = np.concatenate([leaders, np.arange(older, count)])
-    return view.space.snap(view.history.points[rows]), _warped_ranks(losses[rows])
+    best = view.cache.get(
+        ("best", older), lambda: best_of(best_between(0, settled), np.arange(settled, older))
+    )
+    return np.concatenate([best, np.arange(older, count)])
 
 
-def _warped_ranks(losses: Floats) -> Floats:
-    """Spaced as the first `WARP` of an exponential law's quantiles: good trials differ least."""
-    ordered = np.sort(losses)
-    ranks = (ordered.searchsorted(losses) + ordered.searchsorted(losses, side="right")) / 2
-    return -np.log1p(-WARP * ranks / len(losses))
+def _ranks(values: Floats) -> Floats:
+    """From 0 to 1. Equal values share one."""
+    ordered = np.sort(values)
+    return (ordered.searchsorted(values) + ordered.searchsorted(values, "right")) / 2 / len(values)
 
 
-def _kernel(view: View, count: int) -> Kernel:
+def _kernel(view: View, column: int, count: int) -> Kernel:
     """Each refit starts from the one before, on a schedule that a rebuilt island can repeat."""
 
     def after(refit: int) -> Kernel:
-        if refit < 0:
+        if refit < 1:
             # Two options are a scale already.
             return Kernel.prior(unordered=view.space.categories > 2)
-        seen = int(WARM_UP * REFIT_GROWTH**refit)
+        seen = int(2 * WARM_UP * REFIT_GROWTH ** (refit - 1))
         return view.cache.get(
-            ("kernel", refit), lambda: after(refit - 1).refined(*evidence(view, seen))
+            ("kernel", column, refit),
+            lambda: after(refit - 1).refined(*evidence(view, column, seen)),
         )
 
-    return after(int(math.log(count / WARM_UP, REFIT_GROWTH)))
+    return after(1 + math.floor(math.log(count / (2 * WARM_UP), REFIT_GROWTH)))

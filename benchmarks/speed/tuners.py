@@ -1,0 +1,32 @@
+"""The serial peers. A problem is a function of parameters that also has their `space`."""
+
+from typing import Any
+
+import numpy as np
+
+from benchmarks.trials.peers import with_optuna
+from benchmarks.trials.problem import Problem
+from distopt.spaces.space import Space
+
+
+def optuna_tpe(problem: Any, n_trials: int, seed: int) -> list[float]:
+    return with_optuna("TPESampler", Problem("", problem.space, problem), n_trials, seed)
+
+
+def mealpy_mvo(problem: Any, n_trials: int, seed: int, population: int = 10) -> list[float]:
+    from mealpy import MVO, FloatVar
+
+    space, losses = Space(problem.space), []
+
+    def objective(point: np.ndarray) -> float:
+        # Centred on zero, since the wormhole's step depends on where the box lies.
+        losses.append(problem(space.params(space.codes((point[None] + 1) / 2)[0].tolist())))
+        return losses[-1]
+
+    box = FloatVar(lb=[-1.0] * len(space), ub=[1.0] * len(space))
+    task = {"obj_func": objective, "bounds": box, "minmax": "min", "log_to": None}
+    MVO.OriginalMVO(epoch=n_trials // population - 1, pop_size=population).solve(task, seed=seed)
+    return losses[-n_trials:]
+
+
+PEERS = {"optuna-tpe": optuna_tpe, "mealpy-mvo": mealpy_mvo}
