@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LOWEST := .venv-lowest
 
-.PHONY: demo test lint bench-setup
+.PHONY: demo test test-lowest lint bench-setup
 
 demo: .venv/.installed
 	$(BIN)/distopt tune examples/data/concrete.csv --jobs 2 --out runs/concrete --overwrite
@@ -10,6 +11,10 @@ demo: .venv/.installed
 
 test: .venv/.installed-dev
 	$(BIN)/pytest -q -n 2 --dist loadfile
+
+# On the oldest version that pyproject.toml allows of each dependency. TESTS= picks some.
+test-lowest: $(LOWEST)/.installed
+	$(LOWEST)/bin/pytest -q -n 2 --dist loadfile $(TESTS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
@@ -23,6 +28,14 @@ $(BIN)/python:
 
 .venv/.installed: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install -q -e .
+	touch $@
+
+# The oldest requests and matplotlib warn about a later chardet and pyparsing.
+$(LOWEST)/.installed: pyproject.toml
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(LOWEST)/bin/python -m pip install -q uv
+	$(LOWEST)/bin/uv pip install -q --python $(LOWEST) --resolution lowest-direct \
+		-e '.[dev]' 'chardet>=5.2,<6' 'pyparsing>=3.2,<3.3'
 	touch $@
 
 .venv/.installed-%: pyproject.toml | $(BIN)/python

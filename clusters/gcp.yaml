@@ -42,7 +42,7 @@ auth_mode: token
 
 file_mounts:
   ~/distopt: .
-rsync_exclude: ["**/.git", "**/.venv", "**/runs", "**/__pycache__"]
+rsync_exclude: ["**/.git", "**/.venv*", "**/runs", "**/__pycache__"]
 
 setup_commands:
   - sudo apt-get update && sudo apt-get install -y python3-venv

@@ -21,7 +21,7 @@ auth_mode: token
 
 file_mounts:
   ~/distopt: .
-rsync_exclude: ["**/.git", "**/.venv", "**/runs", "**/__pycache__"]
+rsync_exclude: ["**/.git", "**/.venv*", "**/runs", "**/__pycache__"]
 
 setup_commands:
   - python3 -m venv ~/distopt-env

@@ -14,8 +14,10 @@ def pack(values: Mapping[str, Any]) -> bytes:
     arrays: dict[str, Any] = {k: v for k, v in values.items() if isinstance(v, np.ndarray)}
     plain = {name: value for name, value in values.items() if name not in arrays}
     arrays[_JSON] = np.frombuffer(json.dumps(plain, default=np.generic.item).encode(), np.uint8)
+    if objects := [name for name, array in arrays.items() if array.dtype.hasobject]:
+        raise ValueError(f"arrays of objects would be pickled: {', '.join(objects)}")
     buffer = io.BytesIO()
-    np.savez(buffer, allow_pickle=False, **arrays)
+    np.savez(buffer, **arrays)
     return buffer.getvalue()
 
 

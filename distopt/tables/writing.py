@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import PurePath
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from distopt.errors import InputError
 from distopt.tables.own_csv import csv_bytes
@@ -38,18 +38,27 @@ def _text_bytes(frame: "pd.DataFrame", delimiter: str = ",") -> bytes:
 
 
 def _workbook_bytes(frame: "pd.DataFrame") -> bytes:
-    texts = (series.astype("str") for _, series in frame.select_dtypes(exclude="number").items())
+    import pandas as pd
+
+    texts = (series.astype("string") for _, series in frame.select_dtypes(exclude="number").items())
     if len(frame) > _SHEET_ROWS or any(text.str.len().max() > _CELL_CHARACTERS for text in texts):
         raise InputError(
             f"a sheet holds {_SHEET_ROWS:,} rows and {_CELL_CHARACTERS:,} characters in a cell, "
             "and this table has more. Use .csv or .parquet"
         )
     zoned = frame.select_dtypes("datetimetz")  # a sheet knows no time zones
-    frame = frame.astype(dict.fromkeys(zoned, "str"))
+    frame = frame.astype(dict.fromkeys(zoned, "string"))
     content = io.BytesIO()
-    as_text = {"strings_to_formulas": False, "strings_to_urls": False}
-    frame.to_excel(content, index=False, engine="xlsxwriter", engine_kwargs={"options": as_text})
+    with pd.ExcelWriter(content, engine="xlsxwriter") as writer:
+        sheet = writer.book.add_worksheet()
+        sheet.add_write_handler(str, _write_text)
+        frame.to_excel(writer, sheet_name=sheet.name, index=False)
     return content.getvalue()
+
+
+def _write_text(sheet: Any, row: int, column: int, text: str, style: Any = None) -> Any:
+    """Never as a formula or a link. None leaves an empty cell to xlsxwriter."""
+    return sheet.write_string(row, column, text, style) if text else None
 
 
 _WRITERS: dict[str, Callable[["pd.DataFrame"], bytes]] = {

@@ -108,7 +108,7 @@ def test_state_is_plain_and_restores_the_same_bits(estimator, tmp_path):
     fitted = clone(estimator).fit(frame[:90], y[:90])
     state = fitted.state()
     arrays = {name: value for name, value in state.items() if isinstance(value, np.ndarray)}
-    np.savez(tmp_path / "arrays.npz", allow_pickle=False, **arrays)
+    np.savez(tmp_path / "arrays.npz", **arrays)
     text = json.dumps({name: state[name] for name in state.keys() - arrays.keys()})
 
     with np.load(tmp_path / "arrays.npz") as stored:

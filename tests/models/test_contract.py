@@ -24,6 +24,7 @@ NEED_ROWS = {"knn", "gpr", "svr"}
 OWN_KERNELS = {"tree", "boosting", "mlp"}
 """Their draws are not scikit-learn's. test_trees.py and test_networks.py have their oracles."""
 LIBRARIES = {"builtins", "copyreg", "functools", "numpy", "operator", "scipy", "sklearn"}
+LIBRARIES |= {"loss"}  # scikit-learn 1.6 pickles its compiled losses as of a module `_loss`
 
 
 def fold_for(task, **kinds):

@@ -10,6 +10,7 @@ from distopt.errors import InputError
 from distopt.steps import run
 from distopt.tables import ReadOptions, Roles, Schema, load_dataset
 from distopt.tables.encode.export import input_steps
+from distopt.tables.read.frames import arrow_column
 
 NAN = float("nan")
 
@@ -167,6 +168,13 @@ def test_dates(read, cells, options, expected):
 )
 def test_levels(read, cells, levels):
     assert read(cells, again=True)[0].levels == levels
+
+
+@pytest.mark.parametrize(
+    "cells", [["a", 1, None], [pd.Period("2024-01"), pd.Period("2024-02"), None]]
+)
+def test_a_gap_among_objects_stays_a_gap(cells):
+    assert arrow_column(pd.Series(cells)).to_pylist() == [*map(str, cells[:2]), None]
 
 
 def test_numbers_as_categories(read):

@@ -140,7 +140,8 @@ def test_an_unnamed_index_of_dates_is_a_feature(save):
     path = save(frame.rename(columns={"date": ""}))
     dataset = load_dataset(path)
     assert dataset.digest() == load_dataset(frame).digest()
-    np.testing.assert_array_equal(dataset.schema.encode(pd.read_csv(path))[0], dataset.X)
+    # pandas 2 parses the last digit inexactly.
+    np.testing.assert_allclose(dataset.schema.encode(pd.read_csv(path))[0], dataset.X, rtol=1e-12)
 
 
 @pytest.mark.parametrize(

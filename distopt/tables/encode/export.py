@@ -28,6 +28,11 @@ _SPELLING = (
     {r"^0+(\d+)$": r"\1", r"(?i)^true$": "true", r"(?i)^false$": "false"},
 )
 _TINY = r"-?0\.0000\d+"
+_AS_TEXT: list[Step] = [
+    methodcaller("astype", "string"),  # In pandas 2, "str" turns a gap into a word such as "None".
+    methodcaller("fillna", ""),
+    methodcaller("astype", "str"),
+]
 _AS_COLUMN: tuple[Step, ...] = (
     methodcaller("to_numpy", dtype=float, na_value=np.nan),
     methodcaller("reshape", -1, 1),
@@ -146,7 +151,7 @@ def _days(notation: Notation, marks: tuple[str, ...]) -> list[Step]:
     # pandas takes the month first. Where training did not show the order, it must raise an error.
     order = {True: r"\2/\1/", False: r"\1/\2/", None: r"\1 or \2 first in "}[notation.dayfirst]
     return [
-        methodcaller("astype", "str"),
+        *_AS_TEXT,
         *_rewriting((r"^(-?\d+)\.0$", r"\1")),
         methodcaller("replace", list(marks), np.nan),
         *_rewriting(*DATE_REWRITES, (r"^(\d\d?)[-/.](\d\d?)[-/.]", order)),
@@ -158,7 +163,7 @@ def _days(notation: Notation, marks: tuple[str, ...]) -> list[Step]:
 
 def _hours() -> list[Step]:
     return [
-        methodcaller("astype", "str"),
+        *_AS_TEXT,
         *_rewriting((r"(?i)^12(?=[:.].*m$)", "0")),
         attrgetter("str"),
         methodcaller("extract", CLOCK),
@@ -183,8 +188,7 @@ def _codes(column: Column, marks: tuple[str, ...]) -> list[Step]:
     ]
     return [
         methodcaller("astype", object),
-        methodcaller("astype", "str"),
-        methodcaller("fillna", ""),
+        *_AS_TEXT,
         methodcaller("map", partial(unicodedata.normalize, "NFC")),
         *(methodcaller("replace", regex=rules) for rules in _SPELLING),
         Branches([[methodcaller("map", codes), *_AS_COLUMN], [*by_key, *_AS_COLUMN]]),

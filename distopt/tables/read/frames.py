@@ -98,11 +98,11 @@ def read_arff(request: ReadRequest, data: bytes) -> Table:
 def arrow_column(series: "pd.Series") -> pa.ChunkedArray:
     """The series as Arrow numbers, booleans, timestamps or text."""
     if series.dtype.name.startswith(("period", "interval")):
-        series = series.astype("str")
+        series = series.astype("string")
     try:
         values = pa.array(series)
     except (pa.ArrowException, OverflowError, TypeError):  # mixed Python objects
-        values = pa.array(series.astype(object).astype("str"))
+        values = pa.array(series.astype(object).astype("string"))
     return _simplified(
         values if isinstance(values, pa.ChunkedArray) else pa.chunked_array([values])
     )
