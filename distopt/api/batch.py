@@ -29,7 +29,7 @@ from distopt.progress import Progress, progress_display
 from distopt.results import layout, written
 from distopt.results.designs import Designs
 from distopt.results.run import Run, load
-from distopt.results.score_tables import score_columns
+from distopt.results.stored.score_tables import score_columns
 from distopt.results.targets import by_target
 from distopt.storage import Folder, Location
 from distopt.tables import Source, csv_bytes

@@ -9,9 +9,9 @@ from distopt.evaluation.metrics import METRICS
 from distopt.evaluation.selection.winner import PROCEDURE
 from distopt.results import layout
 from distopt.results.run import Run
-from distopt.results.score_tables import as_shown, optional_table
-from distopt.results.scores import BATCH_NOTE, in_words, number, on_suspects, parameters
-from distopt.results.wording import metric_noun
+from distopt.results.stored.score_tables import as_shown, optional_table
+from distopt.results.text.scores import BATCH_NOTE, in_words, number, on_suspects, parameters
+from distopt.results.text.wording import metric_noun
 
 PIPE_WIDTH, WIDE = 200, 130
 

@@ -21,10 +21,11 @@ from distopt.evaluation.training import FittedFamily, Rows
 from distopt.models.catalogue import find_family
 from distopt.models.family import Estimator, Family, StaleState, encoding_choices
 from distopt.models.own import own_family
-from distopt.results import archive, format_1, known_groups, layout
+from distopt.results import layout
 from distopt.results.designs import Designs
-from distopt.results.score_tables import leaderboard_of, optional_table
 from distopt.results.search.loading import holds_search
+from distopt.results.stored import archive, format_1, known_groups
+from distopt.results.stored.score_tables import leaderboard_of, optional_table
 from distopt.storage import Folder, Location
 from distopt.tables import Encoding, Preprocessor, Schema, read_own_csv
 from distopt.tables.encode.support import Support

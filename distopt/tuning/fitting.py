@@ -21,8 +21,9 @@ from distopt.evaluation.selection.predictions import (
 from distopt.evaluation.selection.ranking import BLEND, Entrants, winner_of
 from distopt.evaluation.study import Study
 from distopt.progress import Progress
-from distopt.results import layout, publish
-from distopt.results.publish import Files
+from distopt.results import layout
+from distopt.results.stored import publish
+from distopt.results.stored.publish import Files
 from distopt.tuning.budget.clock import Clock
 from distopt.tuning.budget.final_bags import final_bags, refit_params, refit_work
 from distopt.tuning.budget.library import Contender

@@ -11,8 +11,8 @@ from distopt.engine.search.journal import Journal
 from distopt.evaluation.study import Study
 from distopt.progress import Progress
 from distopt.results import layout, written
-from distopt.results.publish import Files
 from distopt.results.run import Run, load
+from distopt.results.stored.publish import Files
 from distopt.storage import Folder
 from distopt.tables import Source
 from distopt.tuning.budget.clock import Clock

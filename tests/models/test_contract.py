@@ -10,7 +10,7 @@ from sklearn.base import clone, is_classifier
 
 from distopt.models.catalogue import BY_TASK, find_family
 from distopt.models.family import Fold, Shape
-from distopt.results import archive
+from distopt.results.stored import archive
 from distopt.spaces.space import Space
 from tests.models.samples import assert_close, fit_and_predict, make_fold, outputs, with_classes
 

@@ -16,7 +16,7 @@ from distopt.models import FAMILIES, BaggedKNN, BaggedTrees, GaussianProcess, Su
 from distopt.models.family import Family, StaleState
 from distopt.models.forms.ensembles import Ensemble
 from distopt.models.wrapped import Wrapped
-from distopt.results import archive
+from distopt.results.stored import archive
 from tests.helpers import ROOT, make_table, quick_tune
 from tests.models.samples import assert_close, label, make_rows
 

@@ -16,7 +16,7 @@ from distopt.results.figures.accuracy import MOST_POINTS
 from distopt.results.figures.scales import Scale, date_axis, length_of
 from distopt.results.figures.styled import new_figure
 from distopt.results.figures.text import fonts_for, shortened, shortened_apart, width_of
-from distopt.results.names import Names
+from distopt.results.text.names import Names
 from distopt.tables import csv_bytes
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -9,7 +9,7 @@ import pytest
 from distopt import InputError
 from distopt.evaluation.tasks import Regression
 from distopt.evaluation.training import Rows, Training
-from distopt.results import archive
+from distopt.results.stored import archive
 from distopt.tables import Column, Encoding, Preprocessor, Schema
 from tests.helpers import quick_tune
 

@@ -5,7 +5,7 @@ import pytest
 from sklearn.impute import MissingIndicator, SimpleImputer
 from sklearn.preprocessing import StandardScaler
 
-from distopt.results.format_1 import model_sections
+from distopt.results.stored.format_1 import model_sections
 from distopt.steps import as_transformer
 from distopt.tables import Column, Encoding, Preprocessor, Schema, load_dataset
 from distopt.tables.encode.indicators import MAX_INDICATORS

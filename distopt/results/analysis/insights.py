@@ -16,7 +16,7 @@ from distopt.models.base.stepwise import Stepwise
 from distopt.results.analysis.privacy import private_features, public_names
 from distopt.results.analysis.sampling import sample
 from distopt.results.run import Run, StoredTable
-from distopt.results.score_tables import headline_column
+from distopt.results.stored.score_tables import headline_column
 from distopt.tables.columns.schema import Column
 from distopt.tables.wording import listed
 

@@ -26,10 +26,10 @@ from distopt.results.figures.styled import (
 )
 from distopt.results.figures.subjects import only_for
 from distopt.results.figures.text import NORMAL, shortened
-from distopt.results.names import Labels, Names
 from distopt.results.run import Run
-from distopt.results.score_tables import as_shown
-from distopt.results.scores import number
+from distopt.results.stored.score_tables import as_shown
+from distopt.results.text.names import Labels, Names
+from distopt.results.text.scores import number
 
 MOST_POINTS = 1_000
 """Of each split, in each panel."""

@@ -21,8 +21,8 @@ from distopt.results.figures.styled import (
 )
 from distopt.results.figures.subjects import only_for
 from distopt.results.figures.text import NORMAL, shortened_apart, some_of, width_of
-from distopt.results.names import Labels, Names
 from distopt.results.run import Run
+from distopt.results.text.names import Labels, Names
 
 MOST_CLASSES = 40
 NAME_ROOM, SMALL_SIDE, ROW = 1.3, 3.0, 0.17

@@ -26,8 +26,8 @@ from distopt.results.figures.styled import (
 )
 from distopt.results.figures.subjects import only_for
 from distopt.results.figures.text import NORMAL, TITLE, shortened, shortened_apart, width_of
-from distopt.results.names import Labels, Names
 from distopt.results.run import Run
+from distopt.results.text.names import Labels, Names
 
 SIDE, NAME_ROOM, MODEL_ROOM = 2.5, 1.6, 2.6
 """In inches."""

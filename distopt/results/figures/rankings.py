@@ -23,11 +23,11 @@ from distopt.results.figures.styled import (
 )
 from distopt.results.figures.subjects import SEARCH, TABLES, Subject, only_for
 from distopt.results.figures.text import NORMAL, shortened_apart, some_of, width_of
-from distopt.results.names import Labels, Names
 from distopt.results.run import Run
 from distopt.results.search.importances import FEWEST_TRIALS
 from distopt.results.search.result import Result
-from distopt.results.wording import metric_noun
+from distopt.results.text.names import Labels, Names
+from distopt.results.text.wording import metric_noun
 
 MOST_BARS = 15
 BAR, BARS_WIDTH, NAME_ROOM = 0.19, 3.2, 3.0

@@ -17,8 +17,8 @@ from distopt.results.figures.saving import saved
 from distopt.results.figures.subjects import Subject
 from distopt.results.figures.text import NORMAL, SMALL, TITLE, fonts_for, shortened
 from distopt.results.formats import DPI
-from distopt.results.names import Names
 from distopt.results.run import Run
+from distopt.results.text.names import Names
 
 PAGE, COLUMN = 7.0, 3.5
 """A journal's usual widths, in inches."""

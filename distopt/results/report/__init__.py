@@ -9,13 +9,13 @@ from threadpoolctl import threadpool_limits
 from distopt import garbage
 from distopt.errors import InputError
 from distopt.results import layout, written
-from distopt.results.names import check_labels, names_in
 from distopt.results.report.format_1 import whole_summary
 from distopt.results.report.options import ReportOptions
 from distopt.results.report.pages import render
 from distopt.results.run import Run, load
 from distopt.results.search.loading import holds_search, load_search
 from distopt.results.search.result import Result
+from distopt.results.text.names import check_labels, names_in
 from distopt.storage import CLAIM, Folder, Location, write_output
 from distopt.tables import read_own_csv
 

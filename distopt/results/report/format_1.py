@@ -9,7 +9,7 @@ import pandas as pd
 from distopt.evaluation.metrics import METRICS
 from distopt.results.analysis import searches
 from distopt.results.run import Run
-from distopt.results.scores import number
+from distopt.results.text.scores import number
 
 # How the release that wrote format 1 searched.
 MOST_PRESETS, MOST_BOOSTING_PRESETS = 4, 18

@@ -11,7 +11,8 @@ from markupsafe import Markup
 
 from distopt.evaluation.metrics import METRICS
 from distopt.evaluation.tasks import TASKS
-from distopt.results import layout, scores, wording
+from distopt.results import layout
+from distopt.results.text import scores, wording
 from distopt.spaces.description import text_of
 from distopt.tables.wording import counted
 

@@ -5,7 +5,7 @@ import json
 from distopt.evaluation.metrics import METRICS
 from distopt.evaluation.selection.winner import PROCEDURE
 from distopt.models.family import encoding_choices
-from distopt.results import layout, score_tables, scores
+from distopt.results import layout
 from distopt.results.analysis import insights, searches, slices
 from distopt.results.analysis.classes import ClassResults
 from distopt.results.analysis.comparison import LEVEL, compare_optimizers
@@ -15,7 +15,6 @@ from distopt.results.figures.classes import MOST_CLASSES
 from distopt.results.figures.inputs.curves import MOST_ON_CURVE
 from distopt.results.figures.searches.trials import MOST_TRIALS
 from distopt.results.figures.styled import COLOURS
-from distopt.results.names import Names
 from distopt.results.report.citations import Bibliography
 from distopt.results.report.equations import formulas
 from distopt.results.report.family_search import family_searches
@@ -24,6 +23,9 @@ from distopt.results.report.images import Image
 from distopt.results.report.options import ReportOptions
 from distopt.results.report.pages import render
 from distopt.results.run import Run
+from distopt.results.stored import score_tables
+from distopt.results.text import scores
+from distopt.results.text.names import Names
 from distopt.tables.encode.preprocessing import REACH
 
 

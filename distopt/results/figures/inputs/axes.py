@@ -10,8 +10,8 @@ from distopt.results.analysis.insights import Sweep
 from distopt.results.analysis.slices import text_of_value
 from distopt.results.figures.scales import Scale, date_axis, level_axis, rotation
 from distopt.results.figures.text import TITLE, shortened, some_of
-from distopt.results.names import Names
 from distopt.results.run import Run
+from distopt.results.text.names import Names
 
 
 def feature_axis(axis: Axis, sweep: Sweep, names: Names, padding: float) -> Floats:

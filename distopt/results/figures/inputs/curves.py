@@ -25,8 +25,8 @@ from distopt.results.figures.styled import (
 )
 from distopt.results.figures.subjects import only_for
 from distopt.results.figures.text import NORMAL, shortened, shortened_apart, some_of, width_of
-from distopt.results.names import Labels, Names
 from distopt.results.run import Run
+from distopt.results.text.names import Labels, Names
 
 MOST_ON_CURVE = 100
 INNER, NAME_ROOM = 3.4, 2.1

@@ -29,8 +29,8 @@ from distopt.results.figures.styled import (
 )
 from distopt.results.figures.subjects import TABLES, only_for
 from distopt.results.figures.text import NORMAL, shortened_apart, some_of
-from distopt.results.names import Labels, Names
 from distopt.results.run import Run
+from distopt.results.text.names import Labels, Names
 
 MOST_PANELS = 6
 CURVE_POINTS = 15

@@ -10,8 +10,8 @@ from distopt.evaluation.table_model import class_number
 from distopt.results.analysis.classes import positive_class
 from distopt.results.figures.scales import Scale
 from distopt.results.figures.styled import COLOURS
-from distopt.results.names import Names
 from distopt.results.run import Run
+from distopt.results.text.names import Names
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,8 @@ from distopt.results.figures.scales import Scale
 from distopt.results.figures.styled import BLACK, StyledFigure, new_figure
 from distopt.results.figures.subjects import TABLES, only_for
 from distopt.results.figures.text import NORMAL, TITLE, shortened
-from distopt.results.names import Labels, Names
 from distopt.results.run import Run
+from distopt.results.text.names import Labels, Names
 
 WIDTH, HEIGHT, LABEL_ROOM = 4.6, 3.7, 2.2
 """In inches."""

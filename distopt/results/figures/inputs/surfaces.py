@@ -29,8 +29,8 @@ from distopt.results.figures.styled import (
 )
 from distopt.results.figures.subjects import TABLES, only_for
 from distopt.results.figures.text import NORMAL, shortened_apart
-from distopt.results.names import Labels, Names
 from distopt.results.run import Run
+from distopt.results.text.names import Labels, Names
 
 SURFACE_POINTS, MAP_ZOOM = 24, 6
 MOST_DOTS = 300

@@ -12,7 +12,7 @@ from distopt.results.designs import Designs, fitted_models
 from distopt.results.figures.scales import Scale
 from distopt.results.figures.styled import GREY, PAGE, RED, StyledFigure, columns_for, new_figure
 from distopt.results.figures.text import SMALL
-from distopt.results.names import Labels, Names, check_labels, names_in
+from distopt.results.text.names import Labels, Names, check_labels, names_in
 
 MOST_ROWS, MOST_NUMBERED = 2_000, 20
 

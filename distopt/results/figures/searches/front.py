@@ -10,9 +10,9 @@ from distopt.results.figures.searches.losses import LossAxis, Measure
 from distopt.results.figures.searches.marks import MOST_POINTS, TrialMarks
 from distopt.results.figures.styled import PAGE, RED, StyledFigure, columns_for, new_figure
 from distopt.results.figures.subjects import SEARCH, only_for
-from distopt.results.names import Labels, Names
 from distopt.results.search.arrays import losses_of
 from distopt.results.search.result import Result
+from distopt.results.text.names import Labels, Names
 
 
 @only_for(SEARCH)

@@ -15,7 +15,7 @@ from distopt.results.figures.scales import Scale
 from distopt.results.run import Run
 from distopt.results.search.arrays import losses_of, ordinary_loss
 from distopt.results.search.result import Result
-from distopt.results.wording import metric_noun
+from distopt.results.text.wording import metric_noun
 
 FEW_TRIALS = 20
 LOG_SPAN = 100

@@ -26,10 +26,10 @@ from distopt.results.figures.styled import (
 )
 from distopt.results.figures.subjects import SEARCH, TABLES, Subject, only_for
 from distopt.results.figures.text import NORMAL, TITLE, shortened, width_of
-from distopt.results.names import Labels, Names
 from distopt.results.run import Run
 from distopt.results.search.arrays import losses_of, valued
 from distopt.results.search.result import Result
+from distopt.results.text.names import Labels, Names
 
 NAME_ROOM = 2.6
 """In inches."""

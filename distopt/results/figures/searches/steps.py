@@ -12,9 +12,9 @@ from distopt.results.figures.searches.marks import STATUSES
 from distopt.results.figures.searches.trials import MOST_TRIALS
 from distopt.results.figures.styled import RED, Margins, StyledFigure, new_figure
 from distopt.results.figures.subjects import SEARCH, only_for
-from distopt.results.names import Labels, Names
 from distopt.results.search.arrays import curves_of
 from distopt.results.search.result import Result
+from distopt.results.text.names import Labels, Names
 
 
 @only_for(SEARCH)

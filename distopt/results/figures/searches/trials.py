@@ -23,10 +23,10 @@ from distopt.results.figures.searches.marks import TrialMarks
 from distopt.results.figures.styled import GREY, PAGE, Margins, StyledFigure, new_figure
 from distopt.results.figures.subjects import SEARCH, TABLES, Subject, only_for
 from distopt.results.figures.text import SMALL, TITLE, shortened
-from distopt.results.names import Labels, Names
 from distopt.results.run import Run
 from distopt.results.search.arrays import losses_of, params_of, valued
 from distopt.results.search.result import Result
+from distopt.results.text.names import Labels, Names
 
 MOST_TRIALS = 300
 """Of each family or objective."""

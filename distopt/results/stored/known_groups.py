@@ -9,7 +9,7 @@ from distopt.evaluation.known_groups.model import KnownGroups
 from distopt.evaluation.metrics import METRICS
 from distopt.evaluation.study import Study
 from distopt.evaluation.tasks import Task
-from distopt.results.scores import number
+from distopt.results.text.scores import number
 from distopt.tables import Column
 from distopt.tables.wording import quoted
 

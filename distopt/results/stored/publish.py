@@ -18,8 +18,9 @@ from distopt.evaluation.selection.predictions import Predictions
 from distopt.evaluation.selection.ranking import BLEND, Entrants
 from distopt.evaluation.selection.winner import Selection
 from distopt.evaluation.study import Study
-from distopt.results import archive, known_groups, layout, row_tables
-from distopt.results.score_tables import leaderboard_of
+from distopt.results import layout
+from distopt.results.stored import archive, known_groups, row_tables
+from distopt.results.stored.score_tables import leaderboard_of
 from distopt.spaces.space import Params
 from distopt.tables import csv_bytes
 from distopt.tables.wording import counted

@@ -1,0 +1,1 @@
+"""Names, scores and phrases as people read them."""
