@@ -24,9 +24,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     runs = settings.opened(arguments)
     sheet = runs.optimize(**settings.options(arguments, *LOOKS))
+    # Drawn first, so that a wrong label stops the command before it has written anything.
+    files = _drawn(runs, sheet, arguments) if len(sheet.attrs["goals"]) > 1 else {}
     settings.deliver(sheet, arguments.out, runs, _is_own)
-    if len(sheet.attrs["goals"]) > 1:
-        _draw(runs, sheet, arguments)
+    if files:
+        _save(files, arguments.run)
     return 0
 
 
@@ -37,14 +39,21 @@ def _is_own(table: "Table") -> bool:
     return table.names[-1] == CAUTION and NEAREST_ROW in table.names
 
 
-def _draw(runs: "Designs", front: "pd.DataFrame", arguments: argparse.Namespace) -> None:
-    from distopt.results import written
+def _drawn(
+    runs: "Designs", front: "pd.DataFrame", arguments: argparse.Namespace
+) -> dict[str, bytes]:
     from distopt.results.figures import trade_offs
     from distopt.results.report import ReportOptions
-    from distopt.storage import Folder
 
     looks = ReportOptions.of({name: getattr(arguments, name) for name in LOOKS}).among(list(front))
-    figure, folder = trade_offs(runs, front, labels=looks.labels), Folder(arguments.run)
-    files = {f"pareto.{kind}": figure.to_bytes(kind, looks.dpi) for kind in looks.formats}
+    figure = trade_offs(runs, front, labels=looks.labels)
+    return {f"pareto.{kind}": figure.to_bytes(kind, looks.dpi) for kind in looks.formats}
+
+
+def _save(files: dict[str, bytes], location: str) -> None:
+    from distopt.results import written
+    from distopt.storage import Folder
+
+    folder = Folder(location)
     written.replace(folder, files, outdates=lambda name: name.startswith("pareto."))
     print(f"Drew the front in {', '.join(map(folder.locate, files))}", file=sys.stderr)

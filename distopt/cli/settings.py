@@ -29,7 +29,12 @@ def add_arguments(parser: argparse.ArgumentParser, counted: str) -> None:
         )
     goals.add_argument("--reach", metavar="TARGET=VALUE", action="append", help="a wanted value")
     bounds = parser.add_argument_group("bounds (repeat them for several)")
-    bounds.add_argument("--fix", metavar="COL=VALUE", action="append", help="hold an input")
+    bounds.add_argument(
+        "--fix",
+        metavar="COL=VALUE",
+        action="append",
+        help="hold an input, or name one of the groups",
+    )
     bounds.add_argument(
         "--range",
         metavar="COL=LOW:HIGH",

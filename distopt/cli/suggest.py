@@ -23,7 +23,7 @@ def run(arguments: argparse.Namespace) -> int:
     empty = [name for name in sheet if sheet[name].isna().all()]
     print(
         f"Fill in {listed(empty)}{f' in {arguments.out}' * bool(arguments.out)}, append the rows "
-        "to your table, and tune again with --overwrite. The predicted columns need not go along.",
+        "to your table, and tune again with --overwrite. You may leave out the predicted_ columns.",
         file=sys.stderr,
     )
     return 0

@@ -87,19 +87,22 @@ class Fitted:
         if not set.intersection(*({column.name for column in each.columns} for each in targets)):
             raise InputError("these runs are of different tables; name the folder of one of them")
         self.columns = list(columns.values())
-        self.rows = {
-            target: _recoded(target.cells, target.columns, self.columns) for target in targets
-        }
+        self.rows = {target: self.settings(target, target.cells) for target in targets}
         """Each target's rows, as settings."""
+        group = targets[0].roles.get("group")
+        self.group_name = None if group in columns else group
+        """The column of groups, unless it is an input."""
 
-    def cells(self, target: FittedTarget, settings: Floats) -> Floats:
-        return _recoded(settings, self.columns, target.columns)
+    def place(self, name: str) -> int:
+        return [column.name for column in self.columns].index(name)
 
-    def predict(self, target: FittedTarget, settings: Floats) -> Floats:
-        return target.model.predict_encoded(*target.split(self.cells(target, settings)))
+    def settings(self, target: FittedTarget, cells: Floats) -> Floats:
+        return _recoded(cells, target.columns, self.columns)
 
-    def response(self, response: Response, settings: Floats) -> Floats:
-        return response.of(self.predict(response.target, settings))
+    def predict(self, target: FittedTarget, settings: Floats, group: float | None) -> Floats:
+        X, exposure = target.split(_recoded(settings, self.columns, target.columns))
+        ids = None if group is None else np.full(len(X), group)
+        return target.model.predict_encoded(X, exposure, ids)
 
 
 def _recoded(cells: Floats, source: Sequence[Column], wanted: Sequence[Column]) -> Floats:

@@ -12,6 +12,8 @@ from distopt.tables.wording import counted, listed, quoted
 
 MISSED = 0.05
 """Further from a wanted value than this share of the target's standard deviation."""
+OVERSHOOT = 0.25
+"""Beyond the best row by this share of the target's measured range."""
 
 
 def on_region(problem: DesignProblem, found: int, wanted: int) -> Iterator[str]:
@@ -20,20 +22,45 @@ def on_region(problem: DesignProblem, found: int, wanted: int) -> Iterator[str]:
         if not np.isnan(value):
             (shown,) = written(columns[at], np.array([value]), whole=not value % 1)
             yield f"{quoted(columns[at].name)} is held at {shown}; --fix or --range changes that."
-    group = problem.fitted.targets[0].roles.get("group")
-    if group and group not in [column.name for column in columns]:
-        yield f"The predictions are for a new {quoted(group)}, not for one of the table's."
+    yield from _on_groups(problem)
+    if region.is_forced_afar:
+        yield "No row is near the values that you fixed or bounded, so the model extrapolates."
     if computed := [columns[formula.place].name for formula in region.formulas]:
         yield f"Worked out from the other inputs, as in the rows: {listed(computed)}."
     if found < wanted:
         yield f"There is room for only {counted(found, 'distinct setting')}."
 
 
+def _on_groups(problem: DesignProblem) -> Iterator[str]:
+    targets, name, group = problem.fitted.targets, problem.fitted.group_name, problem.request.group
+    if group:
+        if others := [target.name for target in targets if target not in group.ids]:
+            yield f"For {listed(others)} the model knows {quoted(group.level)} by its inputs alone."
+    elif name:
+        hint = "; --fix names one of those" * any(target.model.groups_ for target in targets)
+        yield f"The predictions are for a new {quoted(name)}, not for one of the table's{hint}."
+
+
+def on_overshoot(problem: DesignProblem, settings: Floats) -> Iterator[str]:
+    """A model can swing far out between its rows, and a search finds where it does."""
+    for goal in problem.request.goals:
+        if isinstance(response := goal.quantity, int) or goal.wanted is not None:
+            continue
+        losses = goal.loss(response.of(problem.predict(response.target, settings)))
+        measured = goal.loss(response.measured)
+        if losses.min() < measured.min() - OVERSHOOT * np.ptp(measured):
+            yield (
+                f"{quoted(response.name)} is predicted to reach {goal.sign * losses.min():.4g}, "
+                f"far beyond the best row's {goal.sign * measured.min():.4g}. That may be a swing "
+                "of the model between its rows: measure it, or compare another --model."
+            )
+
+
 def on_best(problem: DesignProblem, best: Floats) -> Iterator[str]:
     """For a single goal."""
     fitted, (goal,) = problem.fitted, problem.request.goals
     if goal.wanted is not None and not isinstance(goal.quantity, int):
-        (value,) = fitted.response(goal.quantity, best[None])
+        (value,) = goal.quantity.of(problem.predict(goal.quantity.target, best[None]))
         if abs(value - goal.wanted) <= MISSED * goal.quantity.measured.std():
             return
         yield (

@@ -22,16 +22,16 @@ EFFECT_ROWS, MOST_WEIGHED_INPUTS = 40, 100
 class Candidates:
     """Points and their settings. Each model predicts them at most once."""
 
-    def __init__(self, fitted: Fitted, region: Region, points: Floats) -> None:
-        self._fitted, self.points = fitted, points
-        self.settings, self.excess = region.settings(points)
+    def __init__(self, problem: "DesignProblem", points: Floats) -> None:
+        self._problem, self.points = problem, points
+        self.settings, self.excess = problem.region.settings(points)
         self._predicted: dict[FittedTarget, Floats] = {}
 
     def __getitem__(self, quantity: Quantity) -> Floats:
         if isinstance(quantity, int):
             return self.settings[:, quantity]
         if (target := quantity.target) not in self._predicted:
-            self._predicted[target] = self._fitted.predict(target, self.settings)
+            self._predicted[target] = self._problem.predict(target, self.settings)
         return quantity.of(self._predicted[target])
 
 
@@ -50,7 +50,11 @@ class DesignProblem:
         self.pool = self.at(self._draw())
 
     def at(self, points: Floats) -> Candidates:
-        return Candidates(self.fitted, self.region, points)
+        return Candidates(self, points)
+
+    def predict(self, target: FittedTarget, settings: Floats) -> Floats:
+        group = self.request.group
+        return self.fitted.predict(target, settings, group.ids.get(target) if group else None)
 
     def name(self, quantity: Quantity) -> str:
         return (self.fitted.columns[quantity] if isinstance(quantity, int) else quantity).name

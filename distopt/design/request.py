@@ -1,23 +1,20 @@
 """Reads what the user asks for: goals, fixed inputs and bounds."""
 
-import contextlib
 import difflib
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from numbers import Real
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-import pandas as pd
 
 from distopt.arrays import Floats
 from distopt.design.fitted import Fitted, FittedTarget, Response
 from distopt.errors import InputError
 from distopt.evaluation.tasks import Classification
-from distopt.tables import Column, ReadOptions
+from distopt.tables import Column
+from distopt.tables.columns.typed import typed_value
 from distopt.tables.columns.values.levels import level_name
-from distopt.tables.read.sources import read_table
 from distopt.tables.read.table import folded
 from distopt.tables.wording import listed, quoted
 
@@ -37,6 +34,13 @@ class DesignGoal(NamedTuple):
         return self.sign * values if self.wanted is None else np.abs(values - self.wanted)
 
 
+class KnownGroup(NamedTuple):
+    name: str
+    level: str
+    ids: dict[FittedTarget, float]
+    """For the targets whose models know their groups."""
+
+
 @dataclass
 class Request:
     goals: list[DesignGoal] = field(default_factory=list)
@@ -44,6 +48,7 @@ class Request:
     """Of inputs that are numbers or dates. An open end is infinite."""
     levels: dict[int, list[int]] = field(default_factory=dict)
     limits: dict[Response, tuple[float, float]] = field(default_factory=dict)
+    group: KnownGroup | None = None
 
 
 def read_request(
@@ -60,17 +65,63 @@ def read_request(
     if len({goal.quantity for goal in request.goals}) < len(request.goals):
         raise InputError("a column has two goals; give it one")
 
-    for name, value in _pairs("--fix", fix, known, "COL=VALUE"):
+    group = [fitted.group_name] if fitted.group_name else []
+    for name, value in _pairs("--fix", fix, [*known, *group], "COL=VALUE"):
+        if name in group:
+            if request.group is not None:
+                raise InputError(f"{quoted(name)} is fixed twice")
+            request.group = _known_group(fitted, name, value)
+            continue
         if not isinstance(place := known[name], int):
             raise InputError(f"--fix takes an input, and {quoted(name)} is a target; use --reach")
         is_category = fitted.columns[place].kind == "category"
         _bound(request, fitted, "--fix", place, [value] if is_category else (value, value))
-    for name, value in _pairs("--range", ranges, known, "COL=LOW:HIGH"):
+    for name, value in _pairs("--range", ranges, [*known, *group], "COL=LOW:HIGH"):
+        if name in group:
+            raise InputError(f"--range: {quoted(name)} names the groups; choose one with --fix")
         if isinstance(place := known[name], int):
             _bound(request, fitted, "--range", place, value)
         else:
             request.limits[_with_class(place, None)] = _ends("--range", _plain(name), value)
+    if request.group is not None:
+        _fix_traits(request, fitted, request.group)
     return request
+
+
+def _known_group(fitted: Fitted, name: str, given: Any) -> KnownGroup:
+    groups = {each: each.model.groups_ for each in fitted.targets if each.model.groups_}
+    if not groups:
+        raise InputError(
+            f"--fix: this model predicts the same for every {quoted(name)}, since only a winner "
+            "that clearly gains by it keeps its groups. Fix the inputs that describe yours instead"
+        )
+    ids = {target: typed_value("--fix", own.column, given) for target, own in groups.items()}
+    target, own = next(iter(groups.items()))
+    return KnownGroup(name, own.column.levels[int(ids[target])], ids)
+
+
+def _fix_traits(request: Request, fitted: Fitted, group: KnownGroup) -> None:
+    """Inputs that never differ within a group, such as a drug's melting point, come with it."""
+    traits: dict[int, float] = {}
+    for target, code in group.ids.items():
+        own = target.model.groups_
+        assert own
+        places = [fitted.place(target.columns[at].name) for at in own.traits]
+        cells = np.full((1, len(target.columns)), np.nan)
+        cells[0, own.traits] = own.trait_values[int(code)]
+        traits |= zip(places, fitted.settings(target, cells)[0, places].tolist(), strict=True)
+    for place, value in traits.items():
+        column, is_given = fitted.columns[place], place in request.ends or place in request.levels
+        of_group = f"{quoted(column.name)} of {quoted(group.level)}"
+        if math.isnan(value):
+            if not is_given:
+                raise InputError(f"the table has no {of_group}; give it with --fix")
+        elif is_given:
+            raise InputError(f"the {of_group} comes from the table; do not fix or bound it")
+        elif column.kind == "category":
+            request.levels[place] = [int(value)]
+        else:
+            request.ends[place] = value, value
 
 
 def _quantities(fitted: Fitted) -> dict[str, Quantity]:
@@ -139,7 +190,7 @@ def _class_of(target: FittedTarget, label: Any) -> int:
             f"{quoted(target.name)} has the classes {listed(labels)}; name one, as in {example}"
         )
     classes = Column(target.name, "category", tuple(map(level_name, labels)))
-    return int(_value("the goal", classes, label))
+    return int(typed_value("the class to aim for", classes, label))
 
 
 def _reaching(fitted: Fitted, name: str, quantity: Quantity, value: Any) -> DesignGoal:
@@ -147,7 +198,7 @@ def _reaching(fitted: Fitted, name: str, quantity: Quantity, value: Any) -> Desi
         raise InputError(f"--reach takes a target, and {quoted(name)} is an input; use --fix")
     if quantity.target.rows.schema.classes and quantity.label is None:
         return DesignGoal(_with_class(quantity, value), -1)
-    return DesignGoal(quantity, wanted=_value("--reach", _plain(name), value))
+    return DesignGoal(quantity, wanted=typed_value("--reach", _plain(name), value))
 
 
 def _bound(request: Request, fitted: Fitted, option: str, place: int, given: Any) -> None:
@@ -161,7 +212,7 @@ def _bound(request: Request, fitted: Fitted, option: str, place: int, given: Any
         given = [given] if level_name(given) in column.levels else given.split(",")
     if not isinstance(given, Collection) or not len(given):
         raise InputError(f"{option}: {quoted(column.name)} is a category, and takes some levels")
-    request.levels[place] = sorted({int(_value(option, column, each)) for each in given})
+    request.levels[place] = sorted({int(typed_value(option, column, each)) for each in given})
 
 
 def _ends(option: str, column: Column, given: Any) -> tuple[float, float]:
@@ -173,7 +224,7 @@ def _ends(option: str, column: Column, given: Any) -> tuple[float, float]:
     if not isinstance(ends, Collection) or len(ends) != 2:
         raise InputError(f"{option}: {quoted(column.name)} takes LOW:HIGH, got {given!r}")
     low, high = (
-        side * math.inf if end is None else _value(option, column, end)
+        side * math.inf if end is None else typed_value(option, column, end)
         for side, end in zip((-1, 1), ends, strict=True)
     )
     if low > high:
@@ -183,26 +234,3 @@ def _ends(option: str, column: Column, given: Any) -> tuple[float, float]:
 
 def _plain(name: str) -> Column:
     return Column(name, "number")
-
-
-def _value(option: str, column: Column, given: Any) -> float:
-    """Text is read as a cell of the column would be."""
-    value = math.nan
-    if column.kind == "number" and isinstance(given, Real):
-        value = float(given)
-    else:
-        with contextlib.suppress(InputError):
-            frame = pd.DataFrame({"value": [str(given)]})
-            table = read_table(frame, ReadOptions(), ["value"], every_row=True)
-            value = float(column.encode(table["value"], as_trained=True)[0])
-    if column.kind == "category" and not value < len(column.levels):
-        raise InputError(
-            f"{option}: {quoted(column.name)} has no {quoted(str(given))}; "
-            f"it has {listed(column.levels, 40)}"
-        )
-    if not np.isfinite(value):
-        unit = f" in {column.notation.unit}" * bool(column.notation.unit)
-        raise InputError(
-            f"{option}: {quoted(column.name)} takes a {column.kind}{unit}, got {given!r}"
-        )
-    return value

@@ -84,10 +84,12 @@ def written(column: Column, values: Floats, whole: bool = False) -> Any:
 
 def _inputs(problem: DesignProblem, settings: Floats) -> _Columns:
     each = zip(problem.fitted.columns, problem.region.inputs, settings.T, strict=True)
-    return [
+    inputs = [
         (column.name, written(column, values, isinstance(kind, NumericInput) and kind.whole))
         for column, kind, values in each
     ]
+    group = problem.request.group
+    return [(group.name, [group.level] * len(settings)), *inputs] if group else inputs
 
 
 def _predictions(

@@ -149,9 +149,11 @@ class TableModel(BaseEstimator):
         columns[CAUTION] = self.support_.cautions(inputs.X)
         return _after_kept(kept, columns)
 
-    def predict_encoded(self, X: Floats, exposure: Floats | None = None) -> Floats:
-        """Numbers, or each class's probability, for rows of new groups."""
-        return self._estimates(_Inputs(X, exposure)).values
+    def predict_encoded(
+        self, X: Floats, exposure: Floats | None = None, ids: Floats | None = None
+    ) -> Floats:
+        """Numbers, or each class's probability. Without `ids`, the rows are of new groups."""
+        return self._estimates(_Inputs(X, exposure, ids)).values
 
     def in_known_group(self, X: Any, options: ReadOptions | None = None) -> Bools:
         """For each row, whether its prediction draws on the training rows of its group."""

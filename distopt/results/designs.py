@@ -50,7 +50,7 @@ class Designs(ABC):
         maximize, minimize: A target or an input, or a list of them. For a class's probability,
             {"grade": "A"}.
         reach: Wanted values of targets, as in {"strength": 40}.
-        fix: Values of inputs.
+        fix: Values of inputs, or one of the table's groups.
         range: (low, high) for inputs or targets, with None for an open end; or a category's levels.
         count: How many distinct settings; by default 5, or 10 of a front.
         extrapolate: Go anywhere within the ranges, however unlike the rows that is.
@@ -74,6 +74,7 @@ class Designs(ABC):
                 settings = optimum.best_settings(problem, count := count or COUNT)
             sheet = sheets.optimum_sheet(problem, settings, interval)
             remarks = [*notes.on_region(problem, len(settings), count), *self._doubts()]
+            remarks += notes.on_overshoot(problem, settings)
             remarks += notes.on_best(problem, settings[0]) if len(goals) == 1 else []
         sheet.attrs = {"notes": remarks, "goals": [problem.name(goal.quantity) for goal in goals]}
         return sheet

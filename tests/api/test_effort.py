@@ -112,6 +112,12 @@ def test_a_default_run_has_every_usual_family(default):
     assert set(default.models) == {*FIVE, "gpr", "tree", "boosting", "mlp", "blend"}
 
 
+@pytest.mark.parametrize(("rows", "has_all"), [(20, True), (500, False)])
+def test_a_quick_run_on_few_rows_has_every_family(default, rows, has_all):
+    run = distopt.tune(make_table(rows), effort="quick", nested=False, n_jobs=1, report=False)
+    assert (set(run.trials["model"]) == set(default.trials["model"])) == has_all
+
+
 def test_a_fit_that_stopped_early_is_saved_with_its_rounds(default):
     trials = default.trials.query("model == 'boosting'")
     most = json.loads(trials["params"].iloc[0])["max_iter"]

@@ -35,6 +35,13 @@ def test_a_front_is_written_and_drawn_without_ray(both, tmp_path):
     assert (folder / "pareto.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_a_wrong_label_stops_a_front_before_anything_is_written(both, tmp_path, capsys):
+    goals = ["--maximize", "yield", "--minimize", "cost", "--count", 2]
+    out = tmp_path / "front.csv"
+    assert command("optimize", both[0], *goals, "--label", "yeild=Yield", "--out", out) == 1
+    assert not out.exists() and capsys.readouterr().err.count("'heat'") == 1
+
+
 @pytest.mark.parametrize("name", ["next.csv", "next.xlsx"])
 def test_a_sheet_is_replaced_only_while_it_is_empty(run, name, tmp_path, capsys):
     out, arguments = tmp_path / name, ["suggest", run.location, "--count", 2, "--out"]

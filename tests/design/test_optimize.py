@@ -125,6 +125,23 @@ def test_it_stays_out_of_a_gap_in_the_rows():
     run = fit(table[(a < 0.4) | (b < 0.4)], "linear")
     assert run.optimize(maximize="y", count=1).loc[0, ["a", "b"]].min() < 0.5
     assert run.optimize(maximize="y", count=1, extrapolate=True).loc[0, ["a", "b"]].min() > 0.95
+    for low, is_afar in ((0.3, False), (0.8, True)):
+        notes = run.optimize(maximize="y", fix={"a": 0.9}, range={"b": (low, None)}).attrs["notes"]
+        assert any(note.startswith("No row is near") for note in notes) == is_afar
+
+
+def test_a_peak_far_above_every_row_is_doubted(best):
+    x = np.concatenate([np.linspace(0, 0.2, 15), np.linspace(0.8, 1, 15)])
+    run = fit(pd.DataFrame({"x": x, "y": 100 * x * (1 - x)}))
+    (note,) = run.optimize(maximize="y", count=1, extrapolate=True).attrs["notes"]
+    assert "far beyond the best row's 16." in note
+    assert best.attrs["notes"] == []
+
+
+def test_an_open_range_beyond_the_rows_is_told_what_was_measured(run, reactor):
+    measured = f"from {reactor['heat'].min():g} to {reactor['heat'].max():g}. To go beyond"
+    with pytest.raises(InputError, match=measured):
+        run.optimize(maximize="yield", range="heat=200:")
 
 
 def test_an_optimum_between_the_levels_of_a_grid_is_found():
@@ -148,6 +165,10 @@ def test_a_class_is_made_likely():
     assert (top["y"][0], low["y"][0]) == ("top", "low")
     assert top["y_p_top"][0] == pytest.approx(run.model.predict_proba(top)[0, 2])
     assert top["y_p_top"][0] > 0.9 and top["nearest_y"][0] == "top"
+    front = run.optimize(maximize=["p_top", "p_mid"], count=2)
+    figure = distopt.figures.trade_offs(run, front)
+    assert figure.axes[0].get_ylabel() == "Probability of top"
+    assert figure.legends[0].get_texts()[-1].get_text() == "Predicted front"
     with pytest.raises(InputError, match="has the classes 'low', 'mid', 'top'; name one"):
         run.optimize(maximize="y")
 

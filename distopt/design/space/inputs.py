@@ -30,13 +30,14 @@ class NumericInput:
         values = np.concatenate(seen)
         low = ends[0] if np.isfinite(ends[0]) else max(each.min() for each in seen)
         high = ends[1] if np.isfinite(ends[1]) else min(each.max() for each in seen)
+        least, most = values.min(), values.max()
         if low > high:
             raise InputError(
-                f"{quoted(name)} would have to lie from {low:g} to {high:g}, as the rows leave it "
-                "no more room; give both ends with --range"
+                f"{quoted(name)} was measured from {least:g} to {most:g}"
+                + ", in another stretch for each target" * (not np.isfinite(ends).any())
+                + ". To go beyond what was measured, give both ends with --range"
             )
         whole = not (np.append(values, [low, high]) % 1).any()
-        least, most = values.min(), values.max()
         # The median is nearer to the middle of a log scale than to that of a linear one.
         log = (
             min(least, low) > 0

@@ -68,7 +68,10 @@ class Nearness:
             if len(steps) and not (whole[place] and np.nanmax(values) - np.nanmin(values) < 2):
                 usual += (np.median(steps) / 2) ** 2
         imposed = self._squares(anchors).min()
-        self._radius = np.sqrt(reach**2 * max(usual, LEAST_RADIUS**2) + imposed)
+        allowed = reach**2 * max(usual, LEAST_RADIUS**2)
+        self._radius = np.sqrt(allowed + imposed)
+        self.is_forced_afar = bool(imposed > allowed)
+        """Whether the user's bounds leave no setting near a row."""
 
         count, columns = standard.shape
         centred = standard - standard.mean(axis=0)

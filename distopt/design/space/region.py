@@ -51,6 +51,10 @@ class Region:
             anchors = self.settings(self.points(rows))[0]
             self._nearness = Nearness(own, whole, anchors, reach)
 
+    @property
+    def is_forced_afar(self) -> bool:
+        return bool(self._nearness and self._nearness.is_forced_afar)
+
     def points(self, settings: Floats) -> Floats:
         """Those of the nearest settings within the bounds."""
         points = np.empty((len(settings), len(self.searched)))

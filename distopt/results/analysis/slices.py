@@ -13,9 +13,8 @@ from distopt.results.analysis import insights
 from distopt.results.analysis.insights import MOST_LEVELS, Sweep
 from distopt.results.analysis.sampling import sample
 from distopt.results.run import Run
-from distopt.tables import Column, ReadOptions
-from distopt.tables.read.sources import read_table
-from distopt.tables.wording import listed, quoted
+from distopt.tables import Column
+from distopt.tables.columns.typed import typed_value
 
 Fix: TypeAlias = Mapping[str, Any] | None
 """Inputs' values, as the table would write them."""
@@ -41,7 +40,7 @@ def fixed_values(run: Run, fix: Fix) -> dict[int, float]:
         raise InputError(f"fix must be a dict from inputs to values, got {fix!r}")
     features = run.table.schema.features
     places = {insights.feature_place(run.table, name): value for name, value in (fix or {}).items()}
-    return {place: _encoded(features[place], value) for place, value in places.items()}
+    return {place: typed_value("--fix", features[place], given) for place, given in places.items()}
 
 
 def text_of_value(column: Column, value: float, digits: int = 10) -> str:
@@ -138,7 +137,7 @@ def _bands(
     distinct, counts = np.unique(values, return_counts=True)
     if at is not None:
         named = [at] if np.isscalar(at) else at
-        shown = np.unique([_encoded(column, value) for value in named])
+        shown = np.unique([typed_value("--at", column, value) for value in named])
         if not 0 < len(shown) <= MOST_LEVELS:
             raise InputError(f"--at takes 1 to {MOST_LEVELS} values, got {len(shown)}")
         left_out = ~_same(distinct[:, None], shown).any(axis=1)
@@ -155,19 +154,6 @@ def _bands(
             groups = np.array_split(distinct, BANDS)
         return [(group[0], group[-1]) for group in groups], len(groups)
     return [(value, value) for value in shown], len(distinct)
-
-
-def _encoded(column: Column, value: Any) -> float:
-    cells = pd.DataFrame({column.name: [value]})
-    try:
-        table = read_table(cells, ReadOptions(), [column.name], every_row=True)
-        (code,) = column.encode(table[table.names[0]])
-    except InputError:
-        code = np.nan
-    if np.isnan(code) or (column.levels and code >= len(column.levels)):
-        takes = listed(column.levels) if column.levels else f"a {column.kind}"
-        raise InputError(f"{quoted(column.name)} cannot be {value!r}; it takes {takes}")
-    return float(code)
 
 
 def _same(values: Floats, others: Any) -> Bools:

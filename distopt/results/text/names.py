@@ -75,7 +75,8 @@ def check_labels(labels: Labels, known: list[str]) -> None:
         raise InputError(f"labels must be a dict from names to text, got {labels!r}")
     for name, text in (labels or {}).items():
         if name not in known:
-            raise InputError(f"there is no {name!r} to label; choose from {listed(known, 40)}")
+            choices = listed(list(dict.fromkeys(known)), 40)
+            raise InputError(f"there is no {name!r} to label; choose from {choices}")
         if not isinstance(text, str) or not text.strip():
             raise InputError(f"the label for {name!r} must be some text, got {text!r}")
 

@@ -20,6 +20,8 @@ CHEAP = 0.06
 """As a share of all the work."""
 USUAL_BY = 5
 """The round in which the usual families are tried, if they have not earned it before."""
+FEW_ROWS = 500
+"""With fewer, they are tried in the first round: each costs little, and a simple one often wins."""
 
 
 def rounds_wanted(effort: str | None, time_budget: float | None) -> float:

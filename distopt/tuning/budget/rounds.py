@@ -14,7 +14,14 @@ from distopt.evaluation.selection.blend import current_shares
 from distopt.evaluation.study import Study
 from distopt.models.catalogue import is_usual
 from distopt.progress import Progress
-from distopt.tuning.budget.allocation import USUAL_BY, Prospect, allocate, rounds_wanted, work_after
+from distopt.tuning.budget.allocation import (
+    FEW_ROWS,
+    USUAL_BY,
+    Prospect,
+    allocate,
+    rounds_wanted,
+    work_after,
+)
 from distopt.tuning.budget.bars import family_bars
 from distopt.tuning.budget.clock import Clock
 from distopt.tuning.budget.final_bags import final_bags, refit_work
@@ -200,7 +207,8 @@ class Rounds:
         shares = {c.trial.number: share for c, share in self._shares.items() if c.search == at}
         family = self._study.family(entry.family)
         # To be tested by outer folds, a family has to be in all of them.
-        named, late = bool(self._settings.models), self.completed + 1 >= USUAL_BY
+        named = bool(self._settings.models)
+        is_due = self.completed + 1 >= USUAL_BY or len(self._study.data.y) < FEW_ROWS
         return Prospect(
             family.promise,
             family.tunability,
@@ -208,7 +216,7 @@ class Rounds:
             typical,
             spent,
             plan.n_trials if self._has_room(at) else len(spent),
-            named or self._study.nested or (is_usual(entry.family, shape) and late),
+            named or self._study.nested or (is_usual(entry.family, shape) and is_due),
             sum(shares.values()),
             sum(share for number, share in shares.items() if number >= self._before[at]),
         )

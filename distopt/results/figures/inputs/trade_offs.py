@@ -5,6 +5,7 @@ import itertools
 import pandas as pd
 from matplotlib.axes import Axes
 
+from distopt.design.fitted import Response
 from distopt.design.sheets import measured_rows
 from distopt.errors import InputError
 from distopt.results.analysis.sampling import sample
@@ -24,8 +25,14 @@ def trade_offs(run: Designs, front: pd.DataFrame, *, labels: Labels = None) -> S
         raise InputError("trade_offs takes a run, and what its optimize gave for two goals or more")
     runs = list(run.runs_by_target().values())
     check_labels(labels, [*goals, *(name for each in runs for name in names_in(each))])
-    shown = {goal: (labels or {}).get(goal, goal) for goal in goals}
-    measured = measured_rows(fitted_models(runs))
+    fitted = fitted_models(runs)
+    texts = {
+        Response(target, at).name: f"Probability of {label}"
+        for target in fitted.targets
+        for at, label in enumerate(target.rows.schema.classes)
+    } | dict(labels or {})
+    shown = {goal: texts.get(goal, goal) for goal in goals}
+    measured = measured_rows(fitted)
     measured = measured.iloc[sample(len(measured), MOST_ROWS)]
     # An input may be written with its unit, or as a date.
     schema = runs[0].table.schema
@@ -33,6 +40,7 @@ def trade_offs(run: Designs, front: pd.DataFrame, *, labels: Labels = None) -> S
     front = inputs.combine_first(front.drop(columns=inputs.columns))
 
     names = Names(runs[0], {schema.target: " ".join(shown.values())})  # for the choice of fonts
+    has_bounds = any(f"{goal}_lower" in front for goal in goals)
     pairs = list(itertools.combinations(goals, 2))
     with new_figure(runs[0], 5.0 if len(pairs) == 1 else PAGE, names) as figure:
         height = 3.0 if len(pairs) == 1 else None
@@ -43,7 +51,9 @@ def trade_offs(run: Designs, front: pd.DataFrame, *, labels: Labels = None) -> S
                 Scale.around(values).apply(axis, shown[goal])
             (rows,) = axes.plot(measured[across], measured[up], "o", ms=2.5, color=GREY, alpha=0.5)
             rows.set_label("Measured rows")
-            _draw_front(axes, front, across, up)
+            _draw_front(
+                axes, front, across, up, "Predicted front" + ", with intervals" * has_bounds
+            )
         figure.top_legend(panels[0].get_legend_handles_labels()[0])
     return figure
 
@@ -52,11 +62,11 @@ def _bounds(front: pd.DataFrame, goal: str) -> list[pd.Series]:
     return [front.get(f"{goal}_{end}", front[goal]) for end in ("lower", "upper")]
 
 
-def _draw_front(axes: Axes, front: pd.DataFrame, across: str, up: str) -> None:
+def _draw_front(axes: Axes, front: pd.DataFrame, across: str, up: str, label: str) -> None:
     x, y = front[across], front[up]
     axes.hlines(y, *_bounds(front, across), color=RED, lw=0.6, alpha=0.5)
     axes.vlines(x, *_bounds(front, up), color=RED, lw=0.6, alpha=0.5)
-    axes.plot(x, y, "o", ms=4.5, color=RED, label="Predicted front, with intervals")
+    axes.plot(x, y, "o", ms=4.5, color=RED, label=label)
     for number, point in zip(front.index + 1, zip(x, y, strict=True), strict=True):
         if len(front) <= MOST_NUMBERED:
             axes.annotate(str(number), point, (3, 3), textcoords="offset points", size=SMALL)
