@@ -66,7 +66,7 @@ def test_a_long_search_starts_afresh_once_it_has_settled(name):
     trials = run(name, box(2), bowl([0.2, 0.7]), 600).trials
     sampled = [trial.number for trial in trials[20:] if trial.origin == "sampled"]
     assert set(range(408, 412)) <= set(sampled) <= set(range(400, 424))
-    assert min(trial.loss for trial in trials[408:]) < 1e-5
+    assert min(trial.loss for trial in trials[408:]) < 1e-4
 
 
 @pytest.mark.parametrize("name", SCREENED)

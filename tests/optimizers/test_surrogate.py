@@ -39,14 +39,14 @@ def test_an_assumed_result_shrinks_the_deviations_as_a_real_one_would():
     np.testing.assert_allclose(posterior.deviations, deviations * before, rtol=1e-6)
 
 
-def test_expected_improvement_is_close_to_the_normal_laws():
+def test_expected_improvement_is_the_normal_laws():
     view = view_of(POINTS, VALUES, individuals=8)
     posterior = surrogate.posterior(view, 0, CANDIDATES)
     deviations = acquisition.BOLDNESS * posterior.deviations
-    gains = (posterior.fitted.min() - posterior.means) / deviations
     values = acquisition.Acquisition(view, CANDIDATES, np.random.default_rng(0)).values()
-    exact = gains * norm.cdf(gains) + norm.pdf(gains)
-    np.testing.assert_allclose(values / deviations, exact, atol=0.02)
+    results = norm.ppf((np.arange(20_000)[:, None] + 0.5) / 20_000, posterior.means, deviations)
+    expected = (posterior.fitted.min() - results).clip(0).mean(axis=0)
+    np.testing.assert_allclose(values, expected, atol=1e-5)
 
 
 def test_refining_reaches_the_most_probable_kernel():
@@ -62,7 +62,7 @@ def test_refining_reaches_the_most_probable_kernel():
         return fit / 2 - norm.logpdf(logs, centre, doubts).sum()
 
     kernel = prior
-    for _ in range(15):
+    for _ in range(30):
         kernel = kernel.refined(POINTS, VALUES)
     expected = np.exp(minimize(improbability, centre).x)
     np.testing.assert_allclose([*kernel.weights, kernel.noise], expected, rtol=0.01)

@@ -1,15 +1,13 @@
 """How much each candidate promises: expected improvement, weighted by its chance to be feasible."""
 
 import numpy as np
+from scipy.special import ndtr
 
 from distopt.arrays import Bools, Floats
 from distopt.optimizers.base import View
 from distopt.optimizers.screening import surrogate
-from distopt.optimizers.screening.gaussian_process import Posterior
 
-NORMAL_TO_LOGISTIC = 1.7
-"""The logistic law is close to the normal one, and needs no error function."""
-BOLDNESS = 1.1
+BOLDNESS = 1.25
 """The model's doubts count as this much larger than they are."""
 RAYS = 16
 MARGIN = 0.1
@@ -23,7 +21,9 @@ class Acquisition:
             surrogate.posterior(view, column, candidates) if np.isfinite(values).any() else None
             for column, values in enumerate(losses.T)
         )
-        self._chances = np.ones(len(candidates)) if excess is None else _chances_below_zero(excess)
+        self._chances = np.ones(len(candidates))
+        if excess:
+            self._chances = ndtr(-excess.means / excess.deviations)
         feasible: Bools = ~(losses[:, -1] > 0)
         self._models = list(filter(None, objectives)) if feasible.any() else []
         self._reached = np.array([model.fitted[feasible] for model in self._models])
@@ -64,12 +64,9 @@ class Acquisition:
 
 def _expected_gains(gains: Floats, deviations: Floats) -> Floats:
     """The means of normal variables, if what is below zero counts as zero."""
-    scales = deviations * (BOLDNESS / NORMAL_TO_LOGISTIC)
-    return scales * np.logaddexp(0, gains / scales)
-
-
-def _chances_below_zero(model: Posterior) -> Floats:
-    return np.exp(-np.logaddexp(0, NORMAL_TO_LOGISTIC * model.means / model.deviations))
+    scales = BOLDNESS * deviations
+    scores = gains / scales
+    return gains * ndtr(scores) + scales * np.exp(-(scores**2) / 2) / np.sqrt(2 * np.pi)
 
 
 def _rays(objectives: int, rng: np.random.Generator) -> Floats:

@@ -15,9 +15,9 @@ MISMATCH = 0.4
 PRIOR_LENGTH = 0.3
 """The likeliest length scale, as a share of the box's diagonal."""
 PRIOR_NOISE, LEAST_NOISE = 1e-3, 1e-6
-WEIGHT_DOUBT, NOISE_DOUBT = 1.6, 0.5
+WEIGHT_DOUBT, NOISE_DOUBT = 1.4, 0.5
 """The standard deviations of the normal priors on the logarithms."""
-NEWTON_STEPS, DAMPING, LONGEST_STEP = 2, 0.3, 1.5
+DAMPING, LONGEST_STEP = 0.3, 1.5
 TINY = 1e-12
 
 
@@ -28,11 +28,13 @@ class Kernel(NamedTuple):
     """1 / length scale², for each coordinate."""
     noise: float
     """As a share of the signal's variance."""
+    slack: float = 0.0
+    """More noise, this much at the highest value, so that erratic bad trials bend the fit less."""
 
     @classmethod
-    def prior(cls, unordered: Bools) -> "Kernel":
+    def prior(cls, unordered: Bools, slack: float = 0.0) -> "Kernel":
         weight = 1 / (PRIOR_LENGTH**2 * len(unordered))
-        return cls(unordered, np.full(len(unordered), weight), PRIOR_NOISE)
+        return cls(unordered, np.full(len(unordered), weight), PRIOR_NOISE, slack)
 
     def stretched(self, factor: float) -> "Kernel":
         """With every length scale `factor` times as long."""
@@ -48,7 +50,7 @@ class Kernel(NamedTuple):
         return np.hstack(columns)
 
     def refined(self, points: Floats, values: Floats) -> "Kernel":
-        """A few damped Newton steps towards the most probable weights and noise.
+        """A damped Newton step towards the most probable weights and noise.
 
         The likelihood is the restricted one, with the mean and the signal's variance profiled
         out. The average information stands in for its Hessian, and needs no further inverses.
@@ -60,27 +62,30 @@ class Kernel(NamedTuple):
         logs, centre = self._logs(), Kernel.prior(self.unordered)._logs()
         precision = np.array([WEIGHT_DOUBT] * coordinates + [NOISE_DOUBT]) ** -2
 
-        for _ in range(NEWTON_STEPS):
-            settings = np.exp(logs)
-            squares = (settings[:-1] @ flat_gaps).reshape(count, count)
-            slope, inverse = _matern_slope(squares), _noisy_inverse(_matern(squares), settings[-1])
-            sums = inverse.sum(axis=1)
-            inverse -= sums[:, None] * (sums / sums.sum())
-            dual = inverse @ values
-            misfit = max(float(dual @ values), TINY)
-            signal = misfit / (count - 1)
+        settings = np.exp(logs)
+        squares = (settings[:-1] @ flat_gaps).reshape(count, count)
+        slope, inverse = _matern_slope(squares), self.inverse(_matern(squares), values)
+        sums = inverse.sum(axis=1)
+        inverse -= sums[:, None] * (sums / sums.sum())
+        dual = inverse @ values
+        misfit = max(float(dual @ values), TINY)
+        signal = misfit / (count - 1)
 
-            # With K' the derivative of the Gram matrix by one log setting: K' dual, tr(K⁻¹ K').
-            pulls = np.vstack([np.einsum("dij,ij->di", gaps, slope * dual), dual])
-            pulls *= settings[:, None]
-            traces = np.append(flat_gaps @ (slope * inverse).ravel(), inverse.trace()) * settings
-            gains = pulls @ dual
-            gradient = (gains / signal - traces) / 2 - precision * (logs - centre)
-            information = pulls @ inverse @ pulls.T - gains[:, None] * (gains / misfit)
-            hessian = information / (2 * signal) + np.diag(precision + DAMPING)
-            logs += np.linalg.solve(hessian, gradient).clip(-LONGEST_STEP, LONGEST_STEP)
-            logs[-1] = max(logs[-1], np.log(LEAST_NOISE))
-        return Kernel(self.unordered, np.exp(logs[:-1]), np.exp(logs[-1]))
+        # With K' the derivative of the Gram matrix by one log setting: K' dual, tr(K⁻¹ K').
+        pulls = np.vstack([np.einsum("dij,ij->di", gaps, slope * dual), dual])
+        pulls *= settings[:, None]
+        traces = np.append(flat_gaps @ (slope * inverse).ravel(), inverse.trace()) * settings
+        gains = pulls @ dual
+        gradient = (gains / signal - traces) / 2 - precision * (logs - centre)
+        information = pulls @ inverse @ pulls.T - gains[:, None] * (gains / misfit)
+        hessian = information / (2 * signal) + np.diag(precision + DAMPING)
+        logs += np.linalg.solve(hessian, gradient).clip(-LONGEST_STEP, LONGEST_STEP)
+        logs[-1] = max(logs[-1], np.log(LEAST_NOISE))
+        return self._replace(weights=np.exp(logs[:-1]), noise=np.exp(logs[-1]))
+
+    def inverse(self, gram: Floats, values: Floats) -> Floats:
+        heights = (values - values.min()) / (np.ptp(values) or 1)
+        return np.linalg.inv(gram + np.diag(self.noise + self.slack * heights**3))
 
     def _logs(self) -> Floats:
         return np.log(np.append(self.weights, self.noise))
@@ -107,7 +112,7 @@ class Posterior:
         correlations = _matern(np.abs(squares, out=squares))
         gram, cross = correlations[:known], correlations[known:]
 
-        inverse = _noisy_inverse(gram, kernel.noise)
+        inverse = kernel.inverse(gram, values)
         if level is None:
             # Unlike the plain mean, this one counts a cluster of good trials about once.
             shares = inverse.sum(axis=0)
@@ -145,7 +150,3 @@ def _matern(squares: Floats) -> Floats:
 def _matern_slope(squares: Floats) -> Floats:
     distances = np.sqrt(5 * squares)
     return -5 / 6 * (1 + distances) * np.exp(-distances)
-
-
-def _noisy_inverse(gram: Floats, noise: float) -> Floats:
-    return np.linalg.inv(gram + noise * np.eye(len(gram)))

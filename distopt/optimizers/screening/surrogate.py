@@ -13,10 +13,11 @@ WARM_UP = 4
 """The fewest trials worth modelling."""
 MEMORY_PER_COORDINATE, LEAST_MEMORY, MOST_MEMORY = 20, 32, 100
 """How many trials the model sees: a quarter are the latest, and the rest the best."""
-REFIT_GROWTH = 1.2
+REFIT_GROWTH = 1.08
 """The kernel is refitted each time that the history has grown by this factor."""
 SPARSE = 3
 """With fewer trials for each coordinate only trends show, so length scales are up to doubled."""
+SLACK = 0.1
 BLOCK = 64
 """The best of each block of trials are found only once."""
 
@@ -88,8 +89,10 @@ def _kernel(view: View, column: int, count: int) -> Kernel:
 
     def after(refit: int) -> Kernel:
         if refit < 1:
+            # High values matter as much as low ones along a front or a constraint.
+            slack = SLACK if (column, view.n_objectives) == (0, 1) else 0.0
             # Two options are a scale already.
-            return Kernel.prior(unordered=view.space.categories > 2)
+            return Kernel.prior(view.space.categories > 2, slack)
         seen = int(2 * WARM_UP * REFIT_GROWTH ** (refit - 1))
         return view.cache.get(
             ("kernel", column, refit),
