@@ -10,7 +10,7 @@ from distopt.design.fitted import Fitted, FittedTarget, Response
 from distopt.design.problem import DesignProblem
 from distopt.design.space.inputs import NumericInput
 from distopt.errors import InputError
-from distopt.evaluation.table_model import CAUTION
+from distopt.evaluation.table_model import CAUTION, merged_cautions
 from distopt.tables import Column
 from distopt.tables.columns.suggested import PREDICTED
 from distopt.tables.columns.values.units import is_money
@@ -24,10 +24,9 @@ _Columns = list[tuple[str, Any]]
 def optimum_sheet(problem: DesignProblem, settings: Floats, interval: float) -> pd.DataFrame:
     fitted, inputs = problem.fitted, _inputs(problem, settings)
     predicted = [_predictions(each, each.name, inputs, interval) for each in fitted.targets]
-    cautions = zip(*(texts for _, texts in predicted), strict=True)
-    merged = ("; ".join(dict.fromkeys("; ".join(each).split("; "))) for each in cautions)
+    cautions = merged_cautions(texts for _, texts in predicted)
     columns = [*inputs, *(column for own, _ in predicted for column in own)]
-    columns += [*_nearest(problem, settings), (CAUTION, [text.strip("; ") for text in merged])]
+    columns += [*_nearest(problem, settings), (CAUTION, cautions)]
     return _frame(columns)
 
 

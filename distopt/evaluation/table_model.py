@@ -1,6 +1,6 @@
 """The models that users get: from their own table to predictions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
 from typing import Any, NamedTuple, Self
 
@@ -310,11 +310,15 @@ def predict_targets(
         table = model.predict_table(X, level, (), options, label=own_label, **explaining)
         cautions.append(table.pop(CAUTION))
         columns |= {f"{target}:{name}": table[name] for name in table}
-    columns[CAUTION] = [
+    return _after_kept(kept, columns | {CAUTION: merged_cautions(cautions)})
+
+
+def merged_cautions(of_models: Iterable[Iterable[str]]) -> list[str]:
+    """For each row, every caution that any model has, once."""
+    return [
         "; ".join(dict.fromkeys(part for text in row if text for part in text.split("; ")))
-        for row in zip(*cautions, strict=True)
+        for row in zip(*of_models, strict=True)
     ]
-    return _after_kept(kept, columns)
 
 
 def _kept(table: Table, keep: Sequence[str]) -> dict[str, Any]:
