@@ -78,8 +78,9 @@ class _Scheduler:
         queued = [work for job in self._open for work in job.queued]
         idle = self._pool.idle(self._demand(len(queued)))
         seconds = LONGEST_CALL
-        if len(idle) > 1:
-            fair_share = sum(work.seconds or LONGEST_CALL for work in queued) / len(idle)
+        # Busy workers count too: one of them may be free long before a large call would end.
+        if (workers := len(idle) + len(self._pending)) > 1:
+            fair_share = sum(work.seconds or LONGEST_CALL for work in queued) / workers
             seconds = min(LONGEST_CALL, max(SHORTEST_CALL, fair_share))
 
         idle = [worker for worker in idle if not self._give_work(worker, seconds, steal=False)]

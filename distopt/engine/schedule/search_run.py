@@ -21,7 +21,7 @@ from distopt.engine.search.trial import Candidate, Outcome, Trial
 from distopt.fold_output import Scores
 from distopt.values import own_copy
 
-SPLIT_SECONDS = 0.05
+SPLIT_SECONDS = 0.005
 """Work that takes longer than this is cut up, so that other workers can share it."""
 
 

@@ -51,9 +51,12 @@ class Actor:
         self._engaged = contextlib.ExitStack()
         self._served = False
         self._relay: _Relay | None = None
+        self._collection: threading.Timer | None = None
 
     def begin(self, engagement: Engagement) -> str | None:
         """Returns where its output is, if the caller can read it there."""
+        if self._collection:
+            self._collection.cancel()
         if self._served and self._modules.any_changed():
             raise ImportError("a library has changed since this actor imported it")
         check_libraries(engagement.libraries)
@@ -96,7 +99,8 @@ class Actor:
         if not self._modules.forget_users_own() or _holds_a_gpu():
             os._exit(0)
         # Not at once, since the next call may be waiting.
-        threading.Timer(1, gc.collect).start()
+        self._collection = threading.Timer(1, gc.collect)
+        self._collection.start()
 
     @contextlib.contextmanager
     def _output_passed_on(self) -> Iterator[None]:
