@@ -25,8 +25,6 @@ def best_peer(row: Row) -> str:
 
 
 def over(row: Row, name: str, other: str, what: str = "error") -> float:
-    if what == "seconds" and row[name]["processor"] != row[other]["processor"]:
-        raise SystemExit(f"{other} was timed on another processor; add it to --run")
     return row[name][what] / row[other][what]
 
 
@@ -45,8 +43,10 @@ def totals(results: Results) -> str:
             figures += [geometric_mean(ratios), median(ratios), max(ratios)]
             wins = sum(ratio < 1 for ratio in ratios)
             time = geometric_mean(over(row, name, "autogluon", "seconds") for row in rows)
+            alike = all(row[name]["processor"] == row["autogluon"]["processor"] for row in rows)
             cells = [*(f"{each:.3f}" for each in figures), f"{wins}, {len(rows) - wins}"]
-            lines.append([LABELS[name], f"{len(rows)} {group}", *cells, f"{time:.3f}"])
+            cells.append(f"{time:.3f}" if alike else "on another processor")
+            lines.append([LABELS[name], f"{len(rows)} {group}", *cells])
     return markdown_table(header, lines)
 
 
