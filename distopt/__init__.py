@@ -11,9 +11,9 @@ if TYPE_CHECKING:
     from distopt.api.ask_tell import Search as Search
     from distopt.api.batch import Batch as Batch
     from distopt.api.batch import batch as batch
-    from distopt.api.function import report as report
     from distopt.api.load import load as load
     from distopt.api.minimize import minimize as minimize
+    from distopt.api.search.function import report as report
     from distopt.api.search_cv import SearchCV as SearchCV
     from distopt.api.tune import tune as tune
     from distopt.errors import DistoptError as DistoptError
@@ -43,7 +43,7 @@ else:
     _HOMES = {
         "api.ask_tell": "Search",
         "api.batch": "Batch batch",
-        "api.function": "report",
+        "api.search.function": "report",
         "api.load": "load",
         "api.minimize": "minimize",
         "api.search_cv": "SearchCV",

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from distopt.api.starts import Starts, starting_points
+from distopt.api.search.starts import Starts, starting_points
+from distopt.engine.journal.about import SEARCH, About
 from distopt.engine.pools.threads import one_thread
-from distopt.engine.search.about import SEARCH, About
 from distopt.engine.search.coordinator import Coordinator, Proposal
 from distopt.engine.search.goals import Bounds, Direction, Goals, stored
 from distopt.engine.search.island import Island

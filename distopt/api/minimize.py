@@ -4,11 +4,11 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from distopt.api.failures import failure_report
-from distopt.api.function import FunctionObjective
-from distopt.api.one_search import OneSearch
-from distopt.api.starts import Starts
-from distopt.api.subject import Subject
+from distopt.api.search.failures import failure_report
+from distopt.api.search.function import FunctionObjective
+from distopt.api.search.one_search import OneSearch
+from distopt.api.search.starts import Starts
+from distopt.api.search.subject import Subject
 from distopt.engine.pools.placement import Jobs
 from distopt.engine.search.goals import Bounds, Direction, Goals
 from distopt.errors import InputError

@@ -14,12 +14,12 @@ from sklearn.model_selection import check_cv
 from sklearn.model_selection._search import BaseSearchCV
 from sklearn.utils import Tags, get_tags, indexable
 
-from distopt.api.cv_results import cv_results, metrics_of
-from distopt.api.failures import failure_report
-from distopt.api.one_search import OneSearch
-from distopt.api.starts import Starts
-from distopt.api.subject import Subject
-from distopt.api.tracking import autologged
+from distopt.api.search.cv_results import cv_results, metrics_of
+from distopt.api.search.failures import failure_report
+from distopt.api.search.one_search import OneSearch
+from distopt.api.search.starts import Starts
+from distopt.api.search.subject import Subject
+from distopt.api.search.tracking import autologged
 from distopt.engine.pools.placement import Jobs
 from distopt.engine.search.goals import Goals
 from distopt.engine.search.trial import Trial

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from distopt.arrays import Floats
+from distopt.engine.journal.journal import Journal
 from distopt.engine.schedule.job import Call, Job
-from distopt.engine.search.journal import Journal
 from distopt.engine.search.trial_table import as_plain
 from distopt.evaluation.known_groups.learning import Evidence
 from distopt.evaluation.known_groups.splits import SplitsWithin, splits_within_groups

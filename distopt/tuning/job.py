@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from distopt.cache import CacheScope
+from distopt.engine.journal.journal import Journal
 from distopt.engine.pools.placement import Jobs, open_pool
 from distopt.engine.pools.pool import Pool
 from distopt.engine.schedule.job import Call, Job, Searches
-from distopt.engine.search.journal import Journal
 from distopt.evaluation.study import Study
 from distopt.progress import Progress
 from distopt.results import layout, written

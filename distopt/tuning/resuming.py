@@ -4,7 +4,7 @@ import hashlib
 import math
 from collections.abc import Sequence
 
-from distopt.engine.search.identity import DifferentRun, Identity
+from distopt.engine.journal.identity import DifferentRun, Identity
 from distopt.engine.search.plan import Plan
 from distopt.evaluation.study import Study
 from distopt.models.catalogue import EDITION

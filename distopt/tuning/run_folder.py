@@ -4,8 +4,8 @@ import contextlib
 from collections.abc import Mapping
 from pathlib import PurePath
 
-from distopt.engine.search.identity import DifferentRun, Identity
-from distopt.engine.search.journal import Journal
+from distopt.engine.journal.identity import DifferentRun, Identity
+from distopt.engine.journal.journal import Journal
 from distopt.errors import InputError
 from distopt.journal_files import SEGMENT, read_segments, segments
 from distopt.results import layout, written

@@ -6,8 +6,8 @@ import pytest
 from sklearn.dummy import DummyRegressor
 
 from distopt import Real, SearchCV, SearchFailed, load, minimize
-from distopt.api import failures
-from distopt.api.failures import SAME_ERRORS, SameErrorCheck
+from distopt.api.search import failures
+from distopt.api.search.failures import SAME_ERRORS, SameErrorCheck
 from distopt.engine.search.trial import Outcome, Trial
 
 SQUARE = {"x": Real(0, 1), "y": Real(0, 1)}

@@ -83,7 +83,7 @@ def test_a_search_without_finished_trials_leaves_no_folder():
 
 
 def test_a_journal_opens_while_it_is_written_and_afterwards(tmp_path, monkeypatch):
-    monkeypatch.setattr("distopt.engine.search.journal.COMMIT_SECONDS", 0)
+    monkeypatch.setattr("distopt.engine.journal.journal.COMMIT_SECONDS", 0)
     seen = []
     function = Watched(lambda calls, params: seen.append(load(tmp_path)))
     result = minimize(function, SPACE, direction="max", n_trials=6, journal=tmp_path)

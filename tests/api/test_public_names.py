@@ -10,7 +10,7 @@ import pytest
 from mypy import api as mypy
 
 import distopt
-from distopt.api.one_search import OneSearch
+from distopt.api.search.one_search import OneSearch
 from distopt.cli import build_parser
 from distopt.tuning.search_options import SearchOptions
 from distopt.tuning.settings import OPTION_NAMES, Settings

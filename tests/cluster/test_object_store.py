@@ -9,7 +9,7 @@ from pyarrow import fs
 
 import distopt
 from distopt import DistoptError, InputError, Real, object_store
-from distopt.engine.search import journal, segment_writer
+from distopt.engine.journal import journal, segment_writer
 from distopt.storage import Folder
 from tests.helpers import assert_same_trials
 

@@ -7,12 +7,12 @@ import pytest
 
 import distopt
 from distopt import MVO, DistoptError, Real
+from distopt.engine.journal.about import About
+from distopt.engine.journal.identity import DifferentRun, Identity
+from distopt.engine.journal.journal import Journal
 from distopt.engine.pools.local_pool import LocalPool
 from distopt.engine.schedule.job import SearchSpec
-from distopt.engine.search.about import About
 from distopt.engine.search.goals import Goals
-from distopt.engine.search.identity import DifferentRun, Identity
-from distopt.engine.search.journal import Journal
 from distopt.engine.search.plan import Plan
 from distopt.spaces.space import Space
 from distopt.storage import Folder

@@ -8,8 +8,8 @@ import pytest
 
 import distopt
 from distopt import MVO, InputError, Integer, Real, journal_files
-from distopt.engine.search import identity, journal
-from distopt.engine.search.identity import Identity
+from distopt.engine.journal import identity, journal
+from distopt.engine.journal.identity import Identity
 from distopt.engine.search.plan import Plan
 from distopt.spaces.space import Space
 from distopt.storage import Folder

@@ -12,7 +12,7 @@ import pytest
 
 import distopt
 from distopt import Integer, Real
-from distopt.api import one_search
+from distopt.api.search import one_search
 from distopt.cache import Cache
 from distopt.engine.pools import growing_pool, placement
 from distopt.engine.pools.ray_pool import RayPool

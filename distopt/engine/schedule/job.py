@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeAlias, TypeVar
 
 from distopt.cache import CacheScope
+from distopt.engine.journal.journal import Journal
 from distopt.engine.search.coordinator import Coordinator
-from distopt.engine.search.journal import Journal
 from distopt.engine.search.plan import Plan
 from distopt.engine.search.trial import Trial
 from distopt.fold_output import FoldOutput, Scores

@@ -1,1 +1,1 @@
-"""One search: its coordinator, islands, pruning and journal. Nothing here runs work."""
+"""One search: its coordinator, islands and pruning. Nothing here runs work."""

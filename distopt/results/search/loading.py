@@ -2,9 +2,9 @@
 
 import contextlib
 
-from distopt.engine.search.about import SEARCH, About
-from distopt.engine.search.identity import VERSION, Header, version_of
-from distopt.engine.search.records import Records
+from distopt.engine.journal.about import SEARCH, About
+from distopt.engine.journal.identity import VERSION, Header, version_of
+from distopt.engine.journal.records import Records
 from distopt.errors import DistoptError, InputError
 from distopt.journal_files import read_segments, split_segment
 from distopt.results.search.result import Result

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from distopt.engine.search.about import About
+from distopt.engine.journal.about import About
 from distopt.engine.search.goals import Bounds, Direction
 from distopt.engine.search.trial import Trial
 from distopt.engine.search.trial_table import as_plain, columns_of

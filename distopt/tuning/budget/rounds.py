@@ -6,10 +6,10 @@ from typing import TypeVar
 
 import numpy as np
 
+from distopt.engine.journal.journal import Journal
+from distopt.engine.journal.records import RoundRecord
 from distopt.engine.schedule.job import Call, Job, Round, Searches
 from distopt.engine.search.coordinator import Coordinator
-from distopt.engine.search.journal import Journal
-from distopt.engine.search.records import RoundRecord
 from distopt.evaluation.selection.blend import current_shares
 from distopt.evaluation.study import Study
 from distopt.models.catalogue import is_usual

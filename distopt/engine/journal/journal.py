@@ -14,12 +14,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from distopt.arrays import Floats
-from distopt.engine.search.about import SEARCH
-from distopt.engine.search.coordinator import Proposal
-from distopt.engine.search.format_1 import EarlierTrials
-from distopt.engine.search.identity import VERSION, DifferentRun, Identity, version_of
-from distopt.engine.search.island import IslandMoves
-from distopt.engine.search.records import (
+from distopt.engine.journal.about import SEARCH
+from distopt.engine.journal.format_1 import EarlierTrials
+from distopt.engine.journal.identity import VERSION, DifferentRun, Identity, version_of
+from distopt.engine.journal.records import (
     Records,
     RoundRecord,
     named_trial_line,
@@ -27,7 +25,9 @@ from distopt.engine.search.records import (
     round_line,
     trial_line,
 )
-from distopt.engine.search.segment_writer import BackgroundWriter, SegmentWriter
+from distopt.engine.journal.segment_writer import BackgroundWriter, SegmentWriter
+from distopt.engine.search.coordinator import Proposal
+from distopt.engine.search.island import IslandMoves
 from distopt.engine.search.trial import Candidate, Outcome, Trial
 from distopt.journal_files import read_segments, split_segment
 from distopt.storage import Folder, is_remote

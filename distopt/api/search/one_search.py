@@ -4,17 +4,17 @@ import contextlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from distopt.api.failures import FailureNotice, SameErrorCheck
-from distopt.api.search_journal import leave_trials, opened_journal
-from distopt.api.starts import Starts, starting_points
-from distopt.api.subject import Subject
+from distopt.api.search.failures import FailureNotice, SameErrorCheck
+from distopt.api.search.search_journal import leave_trials, opened_journal
+from distopt.api.search.starts import Starts, starting_points
+from distopt.api.search.subject import Subject
+from distopt.engine.journal.about import SEARCH, About
+from distopt.engine.journal.journal import Journal
 from distopt.engine.pools.placement import Jobs, open_pool
 from distopt.engine.schedule.job import Job, Searches, SearchSpec
 from distopt.engine.schedule.scheduler import run_jobs
-from distopt.engine.search.about import SEARCH, About
 from distopt.engine.search.coordinator import Coordinator
 from distopt.engine.search.goals import VALUE, Goals
-from distopt.engine.search.journal import Journal
 from distopt.engine.search.plan import ENDLESS
 from distopt.errors import InputError
 from distopt.progress import progress_display

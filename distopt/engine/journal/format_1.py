@@ -8,11 +8,11 @@ import math
 import numpy as np
 
 from distopt.arrays import Floats
+from distopt.engine.journal.identity import Identity
+from distopt.engine.journal.records import Records, SearchRecords
 from distopt.engine.search.coordinator import Coordinator
-from distopt.engine.search.identity import Identity
 from distopt.engine.search.island import Island
 from distopt.engine.search.plan import Plan
-from distopt.engine.search.records import Records, SearchRecords
 from distopt.engine.search.trial import Outcome
 from distopt.errors import DistoptError
 

@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Sequence
 
-from distopt.engine.search.identity import Identity
+from distopt.engine.journal.identity import Identity
 from distopt.journal_files import SEGMENT, segment_content, segment_name, segment_number
 from distopt.storage import Folder
 

@@ -10,14 +10,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from distopt.api.subject import Subject
+from distopt.api.search.subject import Subject
 from distopt.cache import CacheScope
+from distopt.engine.journal.about import About
+from distopt.engine.journal.identity import DifferentRun, Identity
+from distopt.engine.journal.journal import Journal, fruitless_segments
+from distopt.engine.journal.records import named_trial_line
 from distopt.engine.schedule.job import SearchSpec
 from distopt.engine.schedule.scoring import Fit
-from distopt.engine.search.about import About
-from distopt.engine.search.identity import DifferentRun, Identity
-from distopt.engine.search.journal import Journal, fruitless_segments
-from distopt.engine.search.records import named_trial_line
 from distopt.engine.search.trial import Outcome
 from distopt.errors import DistoptError
 from distopt.journal_files import segment_content, segment_name

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any, TypeAlias
 
-from distopt.engine.search.about import About
+from distopt.engine.journal.about import About
 from distopt.engine.search.plan import ENDLESS, Plan
 from distopt.errors import InputError
 from distopt.optimizers import name_of

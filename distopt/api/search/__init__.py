@@ -1,0 +1,1 @@
+"""What `minimize`, `SearchCV` and `Search` are made of."""
