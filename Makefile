@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 LOWEST := .venv-lowest
 
-.PHONY: demo test test-lowest lint bench-setup
+.PHONY: demo test test-lowest lint docs bench-setup
 
 demo: .venv/.installed
 	$(BIN)/distopt tune examples/data/concrete.csv --jobs 2 --out runs/concrete --overwrite
@@ -20,6 +20,9 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+docs: .venv/.installed-dev
+	$(BIN)/mkdocs build
 
 bench-setup: .venv/.installed-bench
 

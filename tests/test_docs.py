@@ -1,58 +1,49 @@
-"""Runs the docs' samples, page by page and in order, and follows their links.
-
-The tutorials are run in full, by test_tutorials.py.
-"""
+"""Runs the docs' samples, page by page and in order, and follows their links."""
 
 import re
-import shlex
-from pathlib import Path
 
 import pytest
 
-from distopt.cli import build_parser
-from tests.helpers import ROOT, command
+import distopt
+from tests.helpers import ROOT
+from tests.samples import run_samples, samples_in
 
 PAGES = [ROOT / "README.md", ROOT / "clusters/README.md", *sorted((ROOT / "docs").glob("*.md"))]
-SAMPLE = re.compile(r"^```(python|sh|toml)\n(.*?)^```", re.DOTALL | re.MULTILINE)
-BRIEFLY = ["--jobs", "1", "--no-report"]
-
-
-def commands_in(sample):
-    lines = sample.replace("\\\n", " ").splitlines()
-    words = (shlex.split(line, comments=True) for line in lines)
-    return [each[1:] for each in words if each and each[0].endswith("distopt")]
-
-
-def run_command(arguments):
-    """A command that needs a cluster, a bucket or the reader's own files is only parsed."""
-    given = vars(build_parser().parse_args(arguments))
-    inputs = [given[name] for name in ("data", "run") if name in given] + given.get("tables", [])
-    remote = given.get("address") or any("://" in argument for argument in arguments)
-    if inputs and not remote and all(Path(path).exists() for path in inputs):
-        briefly = BRIEFLY + ["--trials", "2"] * (
-            not given.get("effort") and not given.get("time_budget")
-        )
-        assert command(*arguments, *briefly * (arguments[0] in ("tune", "batch"))) == 0
+# test_tutorials.py runs these in full.
+FOLLOWED = [f"tutorial-{name}.md" for name in ("batch", "membrane", "optuna", "solubility")]
 
 
 @pytest.mark.parametrize(
     "page",
-    [page for page in PAGES if SAMPLE.search(page.read_text()) and "tutorial" not in page.name],
+    [page for page in PAGES if samples_in(page.read_text()) and page.name not in FOLLOWED],
     ids=lambda page: str(page.relative_to(ROOT)),
 )
 def test_the_samples_run(page, tmp_path, monkeypatch):
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
     monkeypatch.chdir(tmp_path)
-    namespace = {"__name__": "__main__"}
-    for language, sample in SAMPLE.findall(page.read_text()):
-        if language == "python":
-            exec(sample, namespace)
-        elif language == "toml":
-            Path("batch.toml").write_text(sample)
-            run_command(["batch", "batch.toml", "--out", "runs/manifest"])
-        else:
-            for arguments in commands_in(sample):
-                run_command(arguments)
+    run_samples(page.read_text(), briefly=True)
+
+
+@pytest.mark.parametrize(
+    ("language", "sample", "cause"),
+    [
+        ("sh", "distopt tune yours.csv", "failed"),
+        ("sh", "distopt tune yours.csv --address auto", "not marked"),
+        ("sh", "# Needs a cluster\ndistopt tune yours.csv", "needs no cluster"),
+        ("sh", "head yours.csv", "cannot run head"),
+        ("sh", "python -m benchmarks.absent", "benchmarks.absent"),
+        ("bash", "distopt --help", "in bash"),
+    ],
+)
+def test_a_sample_that_cannot_run_fails(language, sample, cause, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(AssertionError, match=cause):
+        run_samples(f"```{language}\n{sample}\n```\n", briefly=True)
+
+
+def test_the_reference_has_every_public_name():
+    listed = re.findall(r"^::: distopt\.(\w+)", (ROOT / "docs/api.md").read_text(), re.MULTILINE)
+    assert sorted(listed) == sorted([*distopt.__all__, "figures"])
+    assert [name for name in listed if not getattr(distopt, name).__doc__] == []
 
 
 def test_every_link_leads_somewhere():

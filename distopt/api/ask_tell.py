@@ -67,6 +67,7 @@ class Search:
 
     @property
     def trials(self) -> list[Trial]:
+        """The finished trials, as the records that callbacks get."""
         return self._coordinator.trials
 
     @property
@@ -76,6 +77,7 @@ class Search:
 
     @property
     def finished(self) -> bool:
+        """Whether the search has ended, so that there is nothing more to ask for."""
         return self._coordinator.finished
 
     @property

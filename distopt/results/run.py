@@ -73,10 +73,12 @@ class Run(Designs):
 
     @cached_property
     def leaderboard(self) -> pd.DataFrame:
+        """A row of scores for each model and baseline."""
         return leaderboard_of(self.summary)
 
     @cached_property
     def trials(self) -> pd.DataFrame:
+        """A row for each trial of each search."""
         with self._reading(layout.TRIALS) as content:
             return read_own_csv(content).astype({"loss": float}).fillna({"cause": ""})
 
@@ -103,12 +105,14 @@ class Run(Designs):
 
     @cached_property
     def table(self) -> StoredTable:
+        """The run's own copy of the table."""
         with self._reading(layout.DATA) as content:
             stored = archive.unpack(content)
             return StoredTable(Schema.from_json(stored.pop("schema")), **stored)
 
     @cached_property
     def task(self) -> Task:
+        """Whether the run is a regression or a classification."""
         settings = self.summary["settings"]
         extrapolate = settings.get("extrapolate", self.summary["format"] == 1)
         return task_of(self.table.schema, self.table.y, extrapolate, settings["scoring"])

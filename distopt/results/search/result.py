@@ -49,42 +49,51 @@ class Result:
 
     @property
     def best_trial(self) -> int | None:
+        """The number of the best finished, feasible trial, or None."""
         return self.ranked[0].number if self.ranked else None
 
     @property
     def best_params(self) -> Params:
+        """The best trial's parameters."""
         return own_copy(self._best.params)
 
     @property
     def best_value(self) -> float:
+        """The best trial's first objective, with your own sign."""
         return self._goals.value_of(self._best.loss)
 
     @property
     def objectives(self) -> dict[str, Direction]:
+        """Each objective's direction, by its column in `trials`."""
         return {self.output_columns[key]: each for key, each in self._goals.objectives.items()}
 
     @property
     def constraints(self) -> dict[str, Bounds]:
+        """Each constraint's bounds, by its column in `trials`."""
         return {self.output_columns[key]: each for key, each in self._goals.constraints.items()}
 
     @cached_property
     def trials(self) -> pd.DataFrame:
+        """A row for each trial, with its parameters and outputs."""
         outputs = {name: _column(self._outputs, key) for key, name in self.output_columns.items()}
         columns = self._own_columns(self.records) | outputs
         return pd.DataFrame({name: _series(values) for name, values in columns.items()})
 
     @cached_property
     def pareto(self) -> pd.DataFrame:
+        """The rows of `trials` that no other beats on every objective, the best first."""
         rows = {trial.number: row for row, trial in enumerate(self.records)}
         return self.trials.loc[[rows[trial.number] for trial in self.front]]
 
     @cached_property
     def steps(self) -> dict[int, list[float]]:
+        """By trial number, the first objective's value after each step."""
         stepped = (trial for trial in self.records if trial.outcome.steps)
         return {each.number: [*map(self._goals.value_of, each.outcome.steps)] for each in stepped}
 
     @cached_property
     def importances(self) -> pd.DataFrame:
+        """Each parameter's share of the variation in each objective."""
         from distopt.results.search.importances import importances
 
         return importances(self)
