@@ -18,7 +18,7 @@ BENCHMARK = re.compile(r" -m (benchmarks[\w.]*)")
 
 def samples_in(text):
     found = FENCE.findall(text)
-    return [(kind, textwrap.dedent(body)) for kind, body in found if kind not in ("text", "")]
+    return [(kind, textwrap.dedent(body)) for kind, body in found if kind != "text"]
 
 
 def run_samples(text, *, briefly):
