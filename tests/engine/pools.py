@@ -15,7 +15,7 @@ class UnrulyPool(Pool):
         self.workers = {number: Worker() for number in range(size)}
         self.busy = {}
         self.losses, self.loss_rate = 0, loss_rate
-        self.bytes_returned = 0
+        self.bytes_returned = self.since_loss = 0
 
     def idle(self, demand):
         return [number for number in self.workers if number not in self.busy]
@@ -31,9 +31,11 @@ class UnrulyPool(Pool):
         worker = self.rng.choice(list(self.busy))
         results = self.busy.pop(worker)
         self.bytes_returned += len(pickle.dumps(results))
-        if self.rng.random() >= self.loss_rate:
+        self.since_loss += 1
+        # Losses in close succession could hit one trial thrice, which would rightly fail it.
+        if self.rng.random() >= self.loss_rate or self.since_loss < 8:
             return [Reply(worker, results)]
-        self.losses += 1
+        self.losses, self.since_loss = self.losses + 1, 0
         self.workers[max(self.workers) + 1] = Worker()
         del self.workers[worker]
         return [Reply(worker, Lost("bad luck"))]
