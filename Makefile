@@ -42,5 +42,5 @@ $(LOWEST)/.installed: pyproject.toml
 	touch $@
 
 .venv/.installed-%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install -q --no-compile -e '.[$*]'
+	$(BIN)/python -m pip install -q -e '.[$*]'
 	touch $@
