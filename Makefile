@@ -9,7 +9,9 @@ demo: .venv/.installed
 	$(BIN)/distopt predict runs/concrete examples/data/concrete.csv --interval 0.9 --out runs/concrete.csv
 	head -n 4 runs/concrete.csv
 
+# Where Python may not write bytecode, every process of every test would compile the package.
 test: .venv/.installed-dev
+	$(BIN)/python -m compileall -q distopt
 	$(BIN)/pytest -q -n 2 --dist loadfile
 
 # On the oldest version that pyproject.toml allows of each dependency. TESTS= picks some.

@@ -1,6 +1,7 @@
 """`python -m benchmarks.automl DATA`: runs distopt, and any peer that has no stored result."""
 
 import argparse
+import compileall
 import sys
 from pathlib import Path
 
@@ -19,6 +20,8 @@ def main() -> None:
     parser.add_argument("--run", nargs="*", choices=[*OURS, *PEERS], default=list(OURS))
     parser.add_argument("--peer-python", type=Path, help="of an environment that has the peers")
     options = parser.parse_args()
+    # pip has compiled the peers' modules, but not those of a checkout.
+    compileall.compile_dir(PAGE.parents[1] / "distopt", quiet=1)
     for table in options.tables:
         missing = [peer for peer in PEERS if peer not in contest.stored().get(table, {})]
         for name in dict.fromkeys([*missing, *options.run]):
