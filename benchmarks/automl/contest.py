@@ -14,15 +14,16 @@ from sklearn.metrics import log_loss, root_mean_squared_error
 
 from benchmarks.automl import entrant
 from benchmarks.automl.tables import CACHE, TABLES, files_of
+from benchmarks.pages import RESULTS
 
-RESULTS = Path(__file__).parents[1] / "results" / "automl.json"
+STORED = RESULTS / "automl.json"
 
 Results = dict[str, dict[str, dict[str, Any]]]
 """By table, then by contestant."""
 
 
 def stored() -> Results:
-    return json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
+    return json.loads(STORED.read_text()) if STORED.exists() else {}
 
 
 def run(name: str, table: str, data: Path, python: Path) -> dict[str, Any]:
@@ -40,7 +41,7 @@ def run(name: str, table: str, data: Path, python: Path) -> dict[str, Any]:
     }
     results = stored()
     results.setdefault(table, {})[name] = result
-    RESULTS.write_text(json.dumps(results, indent=2) + "\n")
+    STORED.write_text(json.dumps(results, indent=2) + "\n")
     return result
 
 

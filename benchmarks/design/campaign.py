@@ -14,10 +14,10 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from benchmarks.design.functions import FOR_CONSTANTS, REPORTED
+from benchmarks.pages import RESULTS
 
 FIRST, BATCH, TOTAL = 20, 5, 50
 NOISE = 0.02
-RESULTS = Path(__file__).parent.parent / "results/campaign.csv"
 TUNE = {"n_jobs": 1}
 
 
@@ -96,7 +96,7 @@ def main():
     parser.add_argument("--methods", nargs="*", choices=METHODS, default=list(METHODS))
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--development", action="store_true", help="the functions for constants")
-    parser.add_argument("--results", type=Path, default=RESULTS)
+    parser.add_argument("--results", type=Path, default=RESULTS / "campaign.csv")
     arguments = parser.parse_args()
     processes, path = FOR_CONSTANTS if arguments.development else REPORTED, arguments.results
 

@@ -37,12 +37,12 @@ def posterior(view: View, column: int, candidates: Floats) -> Posterior:
 def evidence(view: View, column: int, count: int) -> tuple[Floats, Floats]:
     """The points that the model sees, with ranks in place of their values. Zero keeps its place."""
     rows = remembered(view, count)
-    values = view.history.losses[rows, column]
+    points, values = view.space.snap(view.history.points[rows]), view.history.losses[rows, column]
     if column == view.n_objectives:
         # A dropped trial was not held to the constraints, and counts as just inside them.
         ranks = _ranks(np.append(np.nan_to_num(values), 0))
-        return view.space.snap(view.history.points[rows]), ranks[:-1] - ranks[-1]
-    return view.space.snap(view.history.points[rows]), _ranks(values)
+        return points, ranks[:-1] - ranks[-1]
+    return points, _ranks(values)
 
 
 def remembered(view: View, count: int) -> Ints:
