@@ -2,50 +2,81 @@
 
 import argparse
 import contextlib
+import itertools
+from collections.abc import Iterator
 from pathlib import Path
-from statistics import geometric_mean
 from unittest import mock
 
+import numpy as np
 import pandas as pd
+from scipy import stats
 
 from benchmarks.automl import entrant
 from benchmarks.automl.__main__ import PAGE
 from benchmarks.automl.contest import error_of
-from benchmarks.automl.tables import TABLES, files_of
-from benchmarks.pages import markdown_table, rewrite
-from distopt.tuning.budget import allocation, rounds
+from benchmarks.automl.tables import TABLES, split
+from benchmarks.pages import RESULTS, markdown_table, rewrite
+from distopt.tuning.budget import allocation, final_bags, rounds
 
-OPTIMIZERS = ("random", "mvo", "jellyfish")
-SMALL = ("concrete", "segment", "ames", "diabetes", "abalone", "mlc_churn")
+STORED = RESULTS / "ablation.csv"
+SEARCHES = {"random": "Random search", "mvo": "MVO", "jellyfish": "Jellyfish"}
+NAMES = [name for name, table in TABLES.items() if not table.training_rows]
+SEEDS = 2
+TRAINING_ROWS = 1_000
 """On larger tables even the best effort ends before an optimizer has made many moves."""
 
 
-def only_starts(*fields: object) -> allocation.Prospect:
-    prospect = allocation.Prospect(*fields)
-    prospect.most = min(prospect.most, len(prospect.estimates))
-    return prospect
+@contextlib.contextmanager
+def portfolio_alone() -> Iterator[None]:
+    """Each family ends with its presets, and the work that is left goes into full bags."""
+
+    def only_starts(*fields: object) -> allocation.Prospect:
+        prospect = allocation.Prospect(*fields)
+        prospect.most = min(prospect.most, len(prospect.estimates))
+        return prospect
+
+    with (
+        mock.patch.object(rounds, "Prospect", only_starts),
+        mock.patch.object(final_bags, "SHARE_OF_SEARCH", 1e3),
+    ):
+        yield
 
 
-def error(table: str, data: Path, optimizer: str | None) -> float:
-    task, (train, test) = TABLES[table].task, map(pd.read_csv, files_of(table, data))
-    portfolio = mock.patch.object(rounds, "Prospect", only_starts)
-    with contextlib.nullcontext() if optimizer else portfolio:
-        options = {"effort": "best", "optimizer": optimizer or "random"}
+def errors(name: str, data: Path, seed: int) -> dict[str, float]:
+    task, (train, test) = TABLES[name].task, split(name, data, seed, TRAINING_ROWS)
+
+    def error(optimizer: str) -> float:
+        options = {"effort": "best", "optimizer": optimizer, "random_state": seed}
         predictions = entrant.distopt(task, train, test.iloc[:, :-1], **options)
-    return error_of(task, test.iloc[:, -1], predictions.rename(columns=str))
+        return error_of(task, test.iloc[:, -1], predictions.rename(columns=str))
+
+    with portfolio_alone():
+        alone = error("random")
+    return {"portfolio": alone} | {optimizer: error(optimizer) for optimizer in SEARCHES}
+
+
+def summary(results: pd.DataFrame) -> str:
+    logs = np.log(results[list(SEARCHES)].div(results["portfolio"], axis=0))
+    by_table = logs.groupby(results["table"], sort=False).mean()
+    # A table's samples share rows, so only the tables count as independent.
+    low, high = np.exp(stats.ttest_1samp(by_table, 0).confidence_interval())
+    rows = {name + " †" * TABLES[name].held_out: own for name, own in by_table.iterrows()}
+    rows |= {"Geometric mean": by_table.mean(), "Median": by_table.median()}
+    lines = [[name, *(f"{ratio:.3f}" for ratio in np.exp(own))] for name, own in rows.items()]
+    lines.append(["95% interval of the mean", *map("{:.3f} to {:.3f}".format, low, high)])
+    lines.append([f"Better, of {len(logs)} samples", *(logs < 0).sum()])
+    return markdown_table(["Table", *SEARCHES.values()], lines)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    data, ratios = parser.parse_args().data, {}
-    for table in SMALL:
-        alone = error(table, data, None)
-        ratios[table] = [error(table, data, optimizer) / alone for optimizer in OPTIMIZERS]
-        print(table, alone, ratios[table], flush=True)
-    ratios["Geometric mean"] = list(map(geometric_mean, zip(*ratios.values(), strict=True)))
-    lines = [[name, *(f"{ratio:.3f}" for ratio in own)] for name, own in ratios.items()]
-    rewrite(PAGE, "ablation", markdown_table(["Table", "Random search", "MVO", "Jellyfish"], lines))
+    data, found = parser.parse_args().data, []
+    for seed, name in itertools.product(range(SEEDS), NAMES):
+        found.append({"table": name, "seed": seed} | errors(name, data, seed))
+        pd.DataFrame(found).to_csv(STORED, index=False, float_format="%.6g")
+    print(text := summary(pd.DataFrame(found)))
+    rewrite(PAGE, "ablation", text)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """The tables, each cut once into a training file and a test file with the target last."""
 
+import math
 from pathlib import Path
 from typing import NamedTuple
 
@@ -45,13 +46,20 @@ class Files(NamedTuple):
 def files_of(name: str, data: Path) -> Files:
     files = Files(CACHE / f"{name}-train.csv", CACHE / f"{name}-test.csv")
     if not files.test.exists():
-        table = TABLES[name]
-        frame = _read(table, data).sample(frac=1, random_state=0)
-        cut = table.training_rows or len(frame) * 2 // 3
         CACHE.mkdir(parents=True, exist_ok=True)
-        frame[:cut].to_csv(files.train, index=False)
-        frame[cut:].to_csv(files.test, index=False)
+        for part, path in zip(split(name, data), files, strict=True):
+            part.to_csv(path, index=False)
     return files
+
+
+def split(
+    name: str, data: Path, seed: int = 0, most_rows: float = math.inf
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The training rows, of which there are at most `most_rows`, and all the others."""
+    table = TABLES[name]
+    frame = _read(table, data).sample(frac=1, random_state=seed)
+    cut = int(min(table.training_rows or len(frame) * 2 // 3, most_rows))
+    return frame[:cut], frame[cut:]
 
 
 def _read(table: Table, data: Path) -> pd.DataFrame:
