@@ -6,7 +6,6 @@ from typing import Any
 
 from distopt.api.search.starts import Starts, starting_points
 from distopt.engine.journal.about import SEARCH, About
-from distopt.engine.pools.threads import one_thread
 from distopt.engine.search.coordinator import Coordinator, Proposal
 from distopt.engine.search.goals import Bounds, Direction, Goals, stored
 from distopt.engine.search.island import Island
@@ -15,6 +14,7 @@ from distopt.errors import InputError
 from distopt.optimizers.base import Optimizer
 from distopt.results.search.result import Result
 from distopt.spaces.space import Space, SpaceLike
+from distopt.threads import one_thread
 from distopt.tuning.search_options import RandomState, SearchOptions
 from distopt.values import own_copy
 

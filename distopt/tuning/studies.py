@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from distopt.engine.pools.threads import one_thread
 from distopt.errors import InputError
 from distopt.evaluation.bundles import bundles_of
 from distopt.evaluation.outliers.dropping import notes_on, without_outliers
@@ -16,6 +15,7 @@ from distopt.evaluation.training import Rows
 from distopt.models.own import own_family
 from distopt.tables import Dataset, Source, load_dataset
 from distopt.tables.encode.wild import without_wild_cells
+from distopt.threads import one_thread
 from distopt.tuning.settings import Settings
 
 

@@ -5,8 +5,7 @@ import pytest
 import threadpoolctl
 
 import distopt
-from distopt import Real
-from distopt.engine.pools import threads
+from distopt import Real, threads
 from tests.helpers import make_table, quick_tune
 
 

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from distopt.engine.pools.threads import one_thread
 from distopt.evaluation.outliers.suspects import find_suspects
 from distopt.evaluation.training import Rows
 from distopt.tables import Roles, load_dataset
+from distopt.threads import one_thread
 from tests.helpers import CONCRETE, make_solubilities
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from concurrent import futures
 from typing import Any
 
-from distopt.engine.pools import threads
+from distopt import threads
 from distopt.engine.pools.pool import Demand, Pool, Reply
 from distopt.engine.pools.worker import Payload, Task, Worker, cache_for
 from distopt.engine.schedule.job import Call

@@ -23,8 +23,8 @@ from ray.experimental import internal_kv
 from ray.job_config import JobConfig
 
 import distopt
-from distopt import global_random
-from distopt.engine.pools import reaper, threads
+from distopt import global_random, threads
+from distopt.engine.pools import reaper
 from distopt.engine.pools.resources import Resources
 from distopt.errors import DistoptError, InputError
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
 from distopt.cache import DEFAULT_LIMIT, Cache, CacheScope
-from distopt.engine.pools.threads import one_thread
 from distopt.engine.schedule.job import Call, SearchSpec
 from distopt.engine.schedule.scoring import Outputs, Score, score
 from distopt.engine.search.island import Briefing, Island
 from distopt.memory import memory_share
+from distopt.threads import one_thread
 
 
 class Payload(NamedTuple):

@@ -16,7 +16,8 @@ from typing import Any, NamedTuple
 import ray
 from ray import cloudpickle
 
-from distopt.engine.pools import ray_cluster, threads
+from distopt import threads
+from distopt.engine.pools import ray_cluster
 from distopt.engine.pools.actors.caller import Caller
 from distopt.engine.pools.actors.libraries import check_libraries
 from distopt.engine.pools.actors.modules import ImportedModules

@@ -25,6 +25,11 @@ def environment(threads: int) -> dict[str, str]:
     return dict.fromkeys(SETTINGS, str(threads))
 
 
+def allowed() -> int:
+    """The most that any library may use now, which is how users and workers set a limit."""
+    return max((library.num_threads for library in _libraries(len(sys.modules))), default=1)
+
+
 def limit(threads: int) -> contextlib.ExitStack:
     """For the libraries that are loaded. Closing the result gives them their threads back."""
     undo = contextlib.ExitStack()
