@@ -1,20 +1,18 @@
 """The optimizers for people who have their own loop."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
 from distopt.api.search.starts import Starts, starting_points
 from distopt.engine.journal.about import SEARCH, About
-from distopt.engine.search.coordinator import Coordinator, Proposal
 from distopt.engine.search.goals import Bounds, Direction, Goals, stored
-from distopt.engine.search.island import Island
+from distopt.engine.search.in_process import InProcessSearch
 from distopt.engine.search.trial import Candidate, Outcome, Trial
 from distopt.errors import InputError
 from distopt.optimizers.base import Optimizer
 from distopt.results.search.result import Result
 from distopt.spaces.space import Space, SpaceLike
-from distopt.threads import one_thread
 from distopt.tuning.search_options import RandomState, SearchOptions
 from distopt.values import own_copy
 
@@ -55,8 +53,8 @@ class Search:
         self._goals = Goals.of(direction, objectives, constraints)
         points = starting_points(starts, searched)
         plan = options.plan(SEARCH, searched, points, n_objectives=len(self._goals.objectives))
-        self._coordinator = Coordinator(plan)
-        self._islands = [Island(plan, index) for index in range(plan.optimizer.islands)]
+        self._search = InProcessSearch(plan)
+        self._coordinator = self._search.coordinator
         self._untold: dict[tuple[int, tuple[float, ...]], Candidate] = {}
         """By number and codes."""
 
@@ -91,7 +89,7 @@ class Search:
         Empty when the search is finished, or while it waits to be told of `pending` ones.
         """
         asked: list[Candidate] = []
-        for proposal in self._proposals():
+        for proposal in self._search.proposals():
             for each, codes in zip(proposal.candidates, map(tuple, proposal.codes), strict=True):
                 self._untold[each.number, codes] = each
                 asked.append(_handed_out(each, codes))
@@ -108,15 +106,6 @@ class Search:
             )
         outcome = Outcome.of([stored(self._goals.scores(loss))])
         self._coordinator.record(self._untold.pop(key), outcome)
-
-    def _proposals(self) -> Iterator[Proposal]:
-        # An island that proposes nothing may make others due at once.
-        while due := self._coordinator.take_due():
-            for generation, island in due:
-                briefing = self._coordinator.brief(generation, island, heard=max(0, generation - 1))
-                with one_thread():
-                    moves = self._islands[island].propose(briefing)
-                yield from self._coordinator.receive(generation, island, moves)
 
 
 def _handed_out(candidate: Candidate, codes: tuple[float, ...]) -> AskedCandidate:

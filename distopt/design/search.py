@@ -5,8 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from distopt.arrays import Floats, Ints
-from distopt.engine.search.coordinator import Coordinator
-from distopt.engine.search.island import Island
+from distopt.engine.search.in_process import InProcessSearch
 from distopt.engine.search.plan import Plan
 from distopt.engine.search.trial import Outcome
 from distopt.fold_output import EXCESS
@@ -41,16 +40,12 @@ def search(score: Score, pool: Floats, name: str, seed: int) -> tuple[Floats, Fl
         seed=seed,
         starts=tuple(dict(zip(names, start, strict=True)) for start in pool[best].tolist()),
     )
-    coordinator, island = Coordinator(plan), Island(plan, 0)
-    scored = []
-    while due := coordinator.take_due():
-        ((generation, _),) = due
-        moves = island.propose(coordinator.brief(generation, 0, heard=max(0, generation - 1)))
-        for proposal in coordinator.receive(generation, 0, moves):
-            losses, excess = score(proposal.scored.points)
-            scored.append((proposal.scored.points, losses, excess))
-            for each, loss, over in zip(proposal.candidates, losses, excess, strict=True):
-                coordinator.record(each, Outcome.of([{"loss": loss, EXCESS: over}]))
+    running, scored = InProcessSearch(plan), []
+    for proposal in running.proposals():
+        losses, excess = score(proposal.scored.points)
+        scored.append((proposal.scored.points, losses, excess))
+        for each, loss, over in zip(proposal.candidates, losses, excess, strict=True):
+            running.coordinator.record(each, Outcome.of([{"loss": loss, EXCESS: over}]))
     points, losses, excess = map(np.concatenate, zip(*scored, strict=True))
     best = _best_first(losses, excess)
     tidy = _without_traces(score, points[best[0]], losses[best[0]] + tolerance)

@@ -10,8 +10,7 @@ import numpy as np
 from distopt.arrays import Floats
 from distopt.engine.journal.identity import Identity
 from distopt.engine.journal.records import Records, SearchRecords
-from distopt.engine.search.coordinator import Coordinator
-from distopt.engine.search.island import Island
+from distopt.engine.search.in_process import InProcessSearch
 from distopt.engine.search.plan import Plan
 from distopt.engine.search.trial import Outcome
 from distopt.errors import DistoptError
@@ -80,11 +79,10 @@ def _begins_alike(plan: Plan, recorded: SearchRecords) -> bool:
     Format 1 holds points and not parameters. These follow from the seed, the optimizer, the
     space's coordinates and where in it the starting points lie.
     """
-    coordinator, alike = Coordinator(plan), []
-    for generation, island in coordinator.take_due():
-        moves = Island(plan, island).propose(coordinator.brief(generation, island, heard=0))
-        for proposal in coordinator.receive(generation, island, moves):
-            if before := recorded.moves.get((generation, island)):
-                today, then = proposal.scored.points, before.options[:, 0]
-                alike.append(np.array_equal(today[: len(then)], then[: len(today)]))
+    alike = []
+    for proposal in InProcessSearch(plan).proposals():
+        first = proposal.candidates[0]
+        if first.generation == 0 and (before := recorded.moves.get((0, first.island))):
+            today, then = proposal.scored.points, before.options[:, 0]
+            alike.append(np.array_equal(today[: len(then)], then[: len(today)]))
     return any(alike) and all(alike)
