@@ -4,6 +4,7 @@ import hashlib
 import math
 from collections.abc import Sequence
 
+from distopt.engine.journal.format_1 import optimizer_settings
 from distopt.engine.journal.identity import DifferentRun, Identity
 from distopt.engine.search.plan import Plan
 from distopt.evaluation.study import Study
@@ -22,7 +23,7 @@ _READING = ("sheet", "encoding", "decimal", "dayfirst", "header")
 """The digest of the data covers how it was read."""
 _IN_FORMAT_1 = (
     *("features", "drop", "categories", "group", "time", "weight", "exposure", "drop_duplicates"),
-    *("missing", "models", "ensemble", "spaces", "blend", "optimizer", "search_seeds", "cv"),
+    *("missing", "models", "ensemble", "spaces", "blend", "search_seeds", "cv"),
     *("repeats", "test_size", "test_data", "nested", "random_state"),
 )
 
@@ -48,8 +49,7 @@ def identity_of(study: Study, settings: Settings, plans: Sequence[Plan]) -> Iden
     newer = ("task", "keep", "time_order", "edition of the models", "group ids")
     format_1 = {name: value for name, value in values.items() if name not in newer}
     format_1 |= {name: options[name] for name in _IN_FORMAT_1}
-    for swarm in format_1["optimizer"].values():
-        swarm.pop("ramp", None)
+    format_1["optimizer"] = {name_of(each): optimizer_settings(each) for each in settings.optimizer}
     return Identity(values, plans, format_1, allocated=settings.allocates)
 
 

@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import math
-import re
 import tempfile
 import warnings
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ import numpy as np
 from distopt.api.search.subject import Subject
 from distopt.cache import CacheScope
 from distopt.engine.journal.about import About
+from distopt.engine.journal.format_1 import optimizer_text
 from distopt.engine.journal.identity import DifferentRun, Identity
 from distopt.engine.journal.journal import Journal, fruitless_segments
 from distopt.engine.journal.records import named_trial_line
@@ -26,7 +26,6 @@ from distopt.storage import Folder, Location
 from distopt.tuning.fingerprint.objective import ObjectiveIdentity
 from distopt.tuning.fingerprint.values import KEY
 from distopt.tuning.search_options import Callback
-from distopt.values import without_addresses
 
 
 @contextlib.contextmanager
@@ -40,9 +39,7 @@ def opened_journal(
         roots = {**subject.depends_on, "choices": plan.space.options}
         objective = ObjectiveIdentity(roots, folder, replaced)
         options = {"seed": plan.seed, **subject.settings}
-        # Format 1 knew no ramp.
-        optimizer = re.sub(r", ramp=\d+", "", without_addresses(repr(plan.optimizer)))
-        format_1 = {"drop_early": False, "optimizer": optimizer} | options
+        format_1 = {"drop_early": False, "optimizer": optimizer_text(plan.optimizer)} | options
         identity = Identity(objective.values | options, [plan], format_1, about)
         journal = Journal(folder, identity, retry_failed, replaced)
         if journal.notice:

@@ -3,7 +3,9 @@
 Its candidates are tried again under their old numbers. Its files are only ever read.
 """
 
+import dataclasses
 import math
+from typing import Any
 
 import numpy as np
 
@@ -14,8 +16,25 @@ from distopt.engine.search.in_process import InProcessSearch
 from distopt.engine.search.plan import Plan
 from distopt.engine.search.trial import Outcome
 from distopt.errors import DistoptError
+from distopt.optimizers.base import Optimizer
+from distopt.values import without_addresses
 
 AGREEMENTS_NEEDED = 5
+LATER_SETTINGS = ("ramp",)
+"""Of optimizers. No identity of format 1 has them."""
+
+
+def optimizer_settings(optimizer: Optimizer) -> dict[str, Any]:
+    """As the identity of a table's run has them."""
+    return {k: v for k, v in dataclasses.asdict(optimizer).items() if k not in LATER_SETTINGS}
+
+
+def optimizer_text(optimizer: Optimizer) -> str:
+    """As the identity of a user's own search has it."""
+    text = without_addresses(repr(optimizer))
+    for name in LATER_SETTINGS:
+        text = text.replace(f", {name}={getattr(optimizer, name, None)!r}", "")
+    return text
 
 
 class EarlierTrials:
