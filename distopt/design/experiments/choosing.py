@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable
 
 import numpy as np
-from scipy.special import erfcx, ndtr
 
 from distopt.arrays import Floats
 from distopt.design.experiments.uncertainty import Belief, Uncertainty
 from distopt.design.fitted import Fitted, Response
 from distopt.design.problem import Candidates, DesignProblem, Separation
 from distopt.design.request import DesignGoal
+from distopt.optimizers.screening.improvement import log_expected_improvement
 
 REACH = 2.0
 """How much further from the rows an experiment may lie than a recommended setting."""
@@ -125,8 +125,7 @@ def _improvement(
 
     def loss(candidates: Candidates) -> Floats:
         means, variances = combined(candidates)
-        spreads = np.sqrt(variances)
-        return -np.log(spreads) - _log_improvement((best - means) / spreads)
+        return -log_expected_improvement(best - means, np.sqrt(variances))
 
     return loss
 
@@ -146,14 +145,3 @@ def _loss_of(
         goal = goal._replace(wanted=doubt.scale.apply(np.array([goal.wanted]))[0])
         variances = variances * WANTED_DOUBT**2
     return Belief(goal.loss(means), variances)
-
-
-def _log_improvement(z: Floats) -> Floats:
-    """log(z Φ(z) + φ(z)), in a form that keeps its slope far below zero (Ament et al., 2023)."""
-    low, high = z.clip(-1e3, 0), z.clip(0)
-    tail = (
-        np.log(1 / np.sqrt(2 * np.pi) + low * erfcx(-low / np.sqrt(2)) / 2) - z.clip(max=0) ** 2 / 2
-    )
-    return np.where(
-        z < 0, tail, np.log(high * ndtr(high) + np.exp(-(high**2) / 2) / np.sqrt(2 * np.pi))
-    )
