@@ -7,8 +7,8 @@ from typing import Any
 from distopt.api.search.failures import failure_report
 from distopt.api.search.function import FunctionObjective
 from distopt.api.search.one_search import OneSearch
+from distopt.api.search.problem import SearchProblem
 from distopt.api.search.starts import Starts
-from distopt.api.search.subject import Subject
 from distopt.engine.pools.placement import Jobs
 from distopt.engine.search.goals import Bounds, Direction, Goals
 from distopt.errors import InputError
@@ -82,7 +82,7 @@ def minimize(
     if not callable(function):
         raise InputError(f"the first argument must be a function of a dict, got {function!r}")
     search, goals = OneSearch.of(locals()), Goals.of(direction, objectives, constraints)
-    subject = Subject(
+    problem = SearchProblem(
         name=getattr(function, "__name__", type(function).__name__),
         space=Space(space),
         objective=FunctionObjective(function, goals),
@@ -90,7 +90,7 @@ def minimize(
         depends_on={"function": function},
         settings=goals.settings() | ({} if drop_early else {"drop_early": False}),
     )
-    with search.run(subject) as result:
+    with search.run(problem) as result:
         for caution in filter(None, _cautions(result)):
             warnings.warn(caution, stacklevel=2)
         return result

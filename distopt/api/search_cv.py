@@ -17,8 +17,8 @@ from sklearn.utils import Tags, get_tags, indexable
 from distopt.api.search.cv_results import cv_results, metrics_of
 from distopt.api.search.failures import failure_report
 from distopt.api.search.one_search import OneSearch
+from distopt.api.search.problem import SearchProblem
 from distopt.api.search.starts import Starts
-from distopt.api.search.subject import Subject
 from distopt.api.search.tracking import autologged
 from distopt.engine.pools.placement import Jobs
 from distopt.engine.search.goals import Goals
@@ -133,7 +133,7 @@ class SearchCV(BaseSearchCV):
         search, space = self._search(), Space(self.param_distributions)
         X, y = indexable(X, y)
         objective = self._objective(X, y, params, space, search.random_state)
-        subject = Subject(
+        problem = SearchProblem(
             name=type(self.estimator).__name__,
             space=space,
             objective=objective,
@@ -142,7 +142,7 @@ class SearchCV(BaseSearchCV):
             settings={"drop_early": True} if self.drop_early else {},
             raises=self.error_score == "raise",
         )
-        with autologged(self), search.run(subject) as result:
+        with autologged(self), search.run(problem) as result:
             self.seed_, self.n_splits_ = search.random_state, objective.n_folds
             self.result_, self.trials_ = result, result.trials
             self._report(result.records, objective)

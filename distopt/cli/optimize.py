@@ -4,7 +4,7 @@ import argparse
 import sys
 from typing import TYPE_CHECKING
 
-from distopt.cli import settings
+from distopt.cli import design
 from distopt.cli.report import add_figure_options
 
 if TYPE_CHECKING:
@@ -17,16 +17,16 @@ LOOKS = ("labels", "dpi", "formats")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    settings.add_arguments(parser, "distinct settings; default: 5, or 10 of a Pareto front")
+    design.add_arguments(parser, "distinct settings; default: 5, or 10 of a Pareto front")
     add_figure_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    runs = settings.opened(arguments)
-    sheet = runs.optimize(**settings.options(arguments, *LOOKS))
+    runs = design.opened(arguments)
+    sheet = runs.optimize(**design.options(arguments, *LOOKS))
     # Drawn first, so that a wrong label stops the command before it has written anything.
     files = _drawn(runs, sheet, arguments) if len(sheet.attrs["goals"]) > 1 else {}
-    settings.deliver(sheet, arguments.out, runs, _is_own)
+    design.deliver(sheet, arguments.out, runs, _is_own)
     if files:
         _save(files, arguments.run)
     return 0

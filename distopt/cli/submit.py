@@ -49,7 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     if arguments.action == ON_HEAD:
-        return _carry_out(arguments.job)
+        return _run_on_head(arguments.job)
     if not arguments.address:
         raise InputError("name the cluster with --address, such as http://127.0.0.1:8265")
     from distopt.remote.jobs_api import JobsApi
@@ -64,27 +64,27 @@ def run(arguments: argparse.Namespace) -> int:
         job = Submission.start(api, action, options, arguments.python)
         _say(f"Submitted {job.id} to {api.url}")
         if not arguments.detach:
-            return _see_through(job, api.url, job.out)
+            return _follow_and_fetch(job, api.url, job.out)
         print(job.id)
-        _say(_ways_on(job, api.url, job.out))
+        _say(_next_commands(job, api.url, job.out))
     elif arguments.job is None:
         print("\n".join(map(_describe, Submission.all(api))) or "No jobs have been submitted.")
     else:
         job = Submission.find(api, arguments.job)
         if action == "fetch":
-            return _see_through(job, api.url, _destination(job, arguments.out))
+            return _follow_and_fetch(job, api.url, _destination(job, arguments.out))
         if action == "stop":
             job.stop()
         print(_describe(job), *job.output()[-LAST_LINES:], sep="\n")
-        _say(_ways_on(job, api.url, job.out))
+        _say(_next_commands(job, api.url, job.out))
     return 0
 
 
-def _carry_out(job: str) -> int:
-    from distopt.remote.head import move_in
+def _run_on_head(job: str) -> int:
+    from distopt.remote.head import enter_job_folder
 
     try:
-        spec = move_in(job)
+        spec = enter_job_folder(job)
     except DistoptError as error:
         _say(f"distopt: {error}")
         return UNFIT_HEAD
@@ -104,16 +104,16 @@ def _check_settings(arguments: argparse.Namespace) -> None:
     list_tables(local or {"": ""}, chosen(arguments, *_OUR_OPTIONS, *_NOT_SETTINGS))
 
 
-def _see_through(job: "Submission", url: str, out: str) -> int:
+def _follow_and_fetch(job: "Submission", url: str, out: str) -> int:
     try:
         status = job.follow(lambda text: print(text, end="", flush=True))
         if job.leaves_run_on_head and job.fetch(out):
             _say(f"Fetched the run into {out}")
     except KeyboardInterrupt as interruption:
-        _say(f"\ndistopt: left {job.id} on the cluster.\n{_ways_on(job, url, out)}")
+        _say(f"\ndistopt: left {job.id} on the cluster.\n{_next_commands(job, url, out)}")
         return 128 + (interruption.args[0] if interruption.args else signal.SIGINT)
     except DistoptError as error:
-        raise DistoptError(f"{error}\n{_ways_on(job, url, out)}") from error
+        raise DistoptError(f"{error}\n{_next_commands(job, url, out)}") from error
     if status > 128:
         _say("Finished trials are kept: submit the same command (without --overwrite) to resume.")
     return status
@@ -131,7 +131,7 @@ def _destination(job: "Submission", out: str | None) -> str:
     return out or job.out
 
 
-def _ways_on(job: "Submission", url: str, out: str) -> str:
+def _next_commands(job: "Submission", url: str, out: str) -> str:
     submit = ["distopt", "submit", "--address", url]
     fetch = shlex.join([*submit, "fetch", job.id, *["--out", out] * job.leaves_run_on_head])
     if job.has_ended:

@@ -4,22 +4,22 @@ import argparse
 import sys
 from typing import TYPE_CHECKING
 
-from distopt.cli import settings
+from distopt.cli import design
 
 if TYPE_CHECKING:
     from distopt.tables.read.table import Table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    settings.add_arguments(parser, "experiments; default: 5")
+    design.add_arguments(parser, "experiments; default: 5")
 
 
 def run(arguments: argparse.Namespace) -> int:
     from distopt.tables.wording import listed
 
-    runs = settings.opened(arguments)
-    sheet = runs.suggest(**settings.options(arguments))
-    settings.deliver(sheet, arguments.out, runs, _is_unused_sheet)
+    runs = design.opened(arguments)
+    sheet = runs.suggest(**design.options(arguments))
+    design.deliver(sheet, arguments.out, runs, _is_unused_sheet)
     empty = [name for name in sheet if sheet[name].isna().all()]
     print(
         f"Fill in {listed(empty)}{f' in {arguments.out}' * bool(arguments.out)}, append the rows "

@@ -23,7 +23,7 @@ def on_region(problem: DesignProblem, found: int, wanted: int) -> Iterator[str]:
             (shown,) = written(columns[at], np.array([value]), whole=not value % 1)
             yield f"{quoted(columns[at].name)} is held at {shown}; --fix or --range changes that."
     yield from _on_groups(problem)
-    if region.is_forced_afar:
+    if region.is_far_from_rows:
         yield "No row is near the values that you fixed or bounded, so the model extrapolates."
     if computed := [columns[formula.place].name for formula in region.formulas]:
         yield f"Worked out from the other inputs, as in the rows: {listed(computed)}."

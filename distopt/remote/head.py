@@ -12,7 +12,7 @@ from distopt.remote.download import discard_old_jobs
 from distopt.remote.job import JobSpec, jobs_folder
 
 
-def move_in(job: str) -> JobSpec:
+def enter_job_folder(job: str) -> JobSpec:
     """Copies Ray's working folder to the job's own, and goes where its paths start from."""
     spec, folder = JobSpec.read(Path.cwd()), jobs_folder() / job
     _check_installed(spec.requirements)

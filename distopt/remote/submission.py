@@ -109,14 +109,14 @@ class Submission:
         return receive(download.unpack(self._log_of_part), Folder(out))
 
     def _log_of_part(self, number: int) -> str:
-        courier = f"{self.id}-fetch-{secrets.token_hex(3)}"
+        fetch_job = f"{self.id}-fetch-{secrets.token_hex(3)}"
         with tempfile.TemporaryDirectory() as stage:
             line = _shell_line(self._python, download.__name__, self.id, str(number))
-            self._api.start(courier, line, {"py_modules": [_stage_package(stage)]}, {})
-        details = self._api.wait(courier)
+            self._api.start(fetch_job, line, {"py_modules": [_stage_package(stage)]}, {})
+        details = self._api.wait(fetch_job)
         if details.status != JobStatus.SUCCEEDED:
             raise DistoptError(f"cannot fetch {self.id}: {details.message.splitlines()[-1]}")
-        return self._api.output(courier)
+        return self._api.output(fetch_job)
 
 
 def _stage_package(stage: str) -> str:

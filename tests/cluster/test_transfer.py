@@ -67,7 +67,7 @@ def on_head(tmp_path, monkeypatch):
     def on_head(work):
         shutil.unpack_archive(work, tmp_path / "working_dir")
         with contextlib.chdir(tmp_path / "working_dir"):
-            yield head.move_in("job").options
+            yield head.enter_job_folder("job").options
 
     return on_head
 

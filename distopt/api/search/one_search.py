@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from distopt.api.search.failures import FailureNotice, SameErrorCheck
+from distopt.api.search.problem import SearchProblem
 from distopt.api.search.search_journal import leave_trials, opened_journal
 from distopt.api.search.starts import Starts, starting_points
-from distopt.api.search.subject import Subject
 from distopt.engine.journal.about import SEARCH, About
 from distopt.engine.journal.journal import Journal
 from distopt.engine.pools.placement import Jobs, open_pool
@@ -47,43 +47,43 @@ class OneSearch(SearchOptions):
             )
 
     @contextlib.contextmanager
-    def run(self, subject: Subject) -> Iterator[Result]:
+    def run(self, problem: SearchProblem) -> Iterator[Result]:
         """Gives the finished search. An error, also one from the block, leaves the trials behind.
 
         What the block changes in the user's objects, as a refit may, counts as the search's doing.
         """
         plan = self.plan(
             SEARCH,
-            subject.space,
-            starting_points(self.starts, subject.space),
+            problem.space,
+            starting_points(self.starts, problem.space),
             default_trials=ENDLESS if self.time_budget else DEFAULT_TRIALS,
-            n_objectives=len(subject.goals.objectives),
+            n_objectives=len(problem.goals.objectives),
         )
         # In this process it costs no round trip to take each trial's result as it ends.
         one_by_one = (
-            subject.objective.n_folds == 1 and self.n_jobs in (None, 1) and not self.address
+            problem.objective.n_folds == 1 and self.n_jobs in (None, 1) and not self.address
         )
         search = SearchSpec(
             plan,
-            subject.objective,
+            problem.objective,
             self.drop_early,
             self.trial_timeout,
-            subject.raises,
+            problem.raises,
             one_by_one=one_by_one,
         )
-        about = About.of(subject.name, plan, subject.goals)
+        about = About.of(problem.name, plan, problem.goals)
         same_error, found = SameErrorCheck(len(plan.starts)), Coordinator(plan)
 
         def watch(coordinator: Coordinator) -> None:
             nonlocal found
             found = coordinator
-            display.update("trials", found.n_scored, about.n_trials, _best(found, subject.goals))
+            display.update("trials", found.n_scored, about.n_trials, _best(found, problem.goals))
 
         def job() -> Job[None]:
             journal = Journal()
             callbacks: list[Callback] = [*self.callbacks, FailureNotice(), same_error]
             if self.journal:
-                opened = opened_journal(self.journal, subject, search, about, self.retry_failed)
+                opened = opened_journal(self.journal, problem, search, about, self.retry_failed)
                 journal, first_callback = stack.enter_context(opened)
                 callbacks.insert(0, first_callback)
             yield Searches([search], None, journal, self.time_budget, callbacks, watch)

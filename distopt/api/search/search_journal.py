@@ -9,12 +9,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from distopt.api.search.subject import Subject
+from distopt.api.search.problem import SearchProblem
 from distopt.cache import CacheScope
 from distopt.engine.journal.about import About
 from distopt.engine.journal.format_1 import optimizer_text
 from distopt.engine.journal.identity import DifferentRun, Identity
-from distopt.engine.journal.journal import Journal, fruitless_segments
+from distopt.engine.journal.journal import Journal, all_failed_segments
 from distopt.engine.journal.records import named_trial_line
 from distopt.engine.schedule.job import SearchSpec
 from distopt.engine.schedule.scoring import Fit
@@ -30,15 +30,15 @@ from distopt.tuning.search_options import Callback
 
 @contextlib.contextmanager
 def opened_journal(
-    location: Location, subject: Subject, search: SearchSpec, about: About, retry_failed: bool
+    location: Location, problem: SearchProblem, search: SearchSpec, about: About, retry_failed: bool
 ) -> Iterator[tuple[Journal, Callback]]:
     """The journal, and a callback that its search must have."""
     folder, plan = Folder(location), search.plan
     with folder.claimed():
-        replaced = fruitless_segments(folder)
-        roots = {**subject.depends_on, "choices": plan.space.options}
+        replaced = all_failed_segments(folder)
+        roots = {**problem.depends_on, "choices": plan.space.options}
         objective = ObjectiveIdentity(roots, folder, replaced)
-        options = {"seed": plan.seed, **subject.settings}
+        options = {"seed": plan.seed, **problem.settings}
         format_1 = {"drop_early": False, "optimizer": optimizer_text(plan.optimizer)} | options
         identity = Identity(objective.values | options, [plan], format_1, about)
         journal = Journal(folder, identity, retry_failed, replaced)

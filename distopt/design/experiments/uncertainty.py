@@ -19,7 +19,7 @@ MARGIN = 0.3
 """How far beyond the targets a log scale may start, in their standard deviations."""
 
 
-class Belief(NamedTuple):
+class Moments(NamedTuple):
     """On the scale that the process was fitted on."""
 
     means: Floats
@@ -80,13 +80,13 @@ class Uncertainty:
     def features(self, settings: Floats) -> Floats:
         return self._columns(settings) - self._centre
 
-    def at(self, candidates: Candidates) -> Belief:
+    def at(self, candidates: Candidates) -> Moments:
         means, before, after = self.process.at(self.features(candidates.settings))
         if not self._share:
-            return Belief(means, after)
+            return Moments(means, after)
         lead = self.scale.apply(candidates[self._response]) - means
         disagreement = self._share * (1 - self._share) * lead**2
-        return Belief(means + self._share * lead, after * (1 + disagreement / before))
+        return Moments(means + self._share * lead, after * (1 + disagreement / before))
 
     def ambiguity(self, candidates: Candidates) -> Floats | float:
         """Little is to be learnt where a class is all but certain."""

@@ -70,7 +70,7 @@ class Nearness:
         imposed = self._squares(anchors).min()
         allowed = reach**2 * max(usual, LEAST_RADIUS**2)
         self._radius = np.sqrt(allowed + imposed)
-        self.is_forced_afar = bool(imposed > allowed)
+        self.is_far_from_rows = bool(imposed > allowed)
         """Whether the user's bounds leave no setting near a row."""
 
         count, columns = standard.shape

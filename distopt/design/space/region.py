@@ -52,8 +52,8 @@ class Region:
             self._nearness = Nearness(own, whole, anchors, reach)
 
     @property
-    def is_forced_afar(self) -> bool:
-        return bool(self._nearness and self._nearness.is_forced_afar)
+    def is_far_from_rows(self) -> bool:
+        return bool(self._nearness and self._nearness.is_far_from_rows)
 
     def points(self, settings: Floats) -> Floats:
         """Those of the nearest settings within the bounds."""

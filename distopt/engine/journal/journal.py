@@ -169,7 +169,7 @@ class Journal:
         self._seconds_at_risk = 0.0
 
 
-def fruitless_segments(folder: Folder) -> list[str]:
+def all_failed_segments(folder: Folder) -> list[str]:
     """Those of a user's search in which every trial failed.
 
     The cause may have passed or the function been mended, so such a search begins again.

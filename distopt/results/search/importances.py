@@ -51,7 +51,7 @@ def _shares(encoding: SpaceEncoding, features: Floats, losses: Floats) -> tuple[
         return np.full(count, np.nan), np.nan
     first, later = known[:FIRST_TRIALS], known[FIRST_TRIALS:]
     rows = np.append(first, later[sample(len(later), MOST_TRIALS - FIRST_TRIALS)])
-    targets = _tamed(losses[rows])
+    targets = _clipped(losses[rows])
     if not targets.any():
         return np.zeros(count), np.nan
     model = _fitted(features[rows], targets)
@@ -59,7 +59,7 @@ def _shares(encoding: SpaceEncoding, features: Floats, losses: Floats) -> tuple[
     return effects / (effects.sum() or 1), _left_out_r2(model)
 
 
-def _tamed(losses: Floats) -> Floats:
+def _clipped(losses: Floats) -> Floats:
     """From 0 to 1. One trial that diverged would otherwise be all that there is to explain."""
     gaps = losses - losses.min()
     gaps = gaps.clip(max=WILD * ordinary_loss(gaps) or None)

@@ -10,7 +10,7 @@ from distopt.spaces.space import Space
 
 
 @dataclass(frozen=True)
-class Subject:
+class SearchProblem:
     name: str
     space: Space
     objective: Objective
