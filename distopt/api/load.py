@@ -35,11 +35,8 @@ def load(location: Location, *, trust: bool = False) -> "Run | Batch | Result":
 
 def _load_batch(folder: Folder, trust: bool) -> "Batch":
     from distopt.api.batch import Batch
-    from distopt.results import run, targets
+    from distopt.results import targets
     from distopt.tables import read_own_csv
 
-    failed = targets.failures(folder.location)
-    leaderboard = read_own_csv(folder.read(layout.LEADERBOARD))
-    finished = (name for name in leaderboard["table"] if name not in failed)
-    runs = {name: run.load(folder.locate(name), trust=trust) for name in finished}
-    return Batch(leaderboard, runs, failed)
+    runs, failures = targets.finished_runs(folder, trust), targets.failures(folder.location)
+    return Batch(read_own_csv(folder.read(layout.LEADERBOARD)), runs, failures)

@@ -13,11 +13,15 @@ from distopt.tables.wording import listed, quoted
 def runs_by_target(location: Location, trust: bool = False) -> dict[str, Run]:
     """Those that finished, in the order in which the targets were named."""
     folder = Folder(location)
-    if not (causes := _causes(folder)):
-        run = load(location, trust=trust)
-        return {run.summary["target"]: run}
-    finished = (name for name, cause in causes.items() if cause is None)
-    return by_target({name: load(folder.locate(name), trust=trust) for name in finished})
+    if not _causes(folder):
+        return load(location, trust=trust).runs_by_target()
+    return by_target(finished_runs(folder, trust))
+
+
+def finished_runs(folder: Folder, trust: bool) -> dict[str, Run]:
+    """Of a batch, by the names of their tables."""
+    finished = (name for name, cause in _causes(folder).items() if cause is None)
+    return {name: load(folder.locate(name), trust=trust) for name in finished}
 
 
 def failures(location: Location) -> dict[str, str]:

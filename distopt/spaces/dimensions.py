@@ -77,7 +77,7 @@ class Real(Dimension):
     def codes(self, positions: Floats) -> Floats:
         if self.step:
             return self._after(np.floor(positions * self._count).clip(0, self._count - 1))
-        return _stretch(positions, self.low, self.high, self.log).clip(self.low, self.high)
+        return stretch(positions, self.low, self.high, self.log).clip(self.low, self.high)
 
     def positions(self, codes: Floats) -> Floats:
         if self.step:
@@ -139,7 +139,7 @@ class Integer(Dimension):
 
     def codes(self, positions: Floats) -> Floats:
         strides = np.floor(
-            (_stretch(positions, *self._edges, self.log) - self.low) / self.step + 0.5
+            (stretch(positions, *self._edges, self.log) - self.low) / self.step + 0.5
         )
         return (self.low + strides * self.step).clip(self.low, self.all_codes()[-1])
 
@@ -372,7 +372,7 @@ def _check_bounds(dimension: Real | Integer, kind: type, described: str) -> None
         raise InputError(f"{dimension}: a log scale needs low above zero")
 
 
-def _stretch(positions: Floats, low: float, high: float, log: bool) -> Floats:
+def stretch(positions: Floats, low: float, high: float, log: bool) -> Floats:
     return low * (high / low) ** positions if log else low + positions * (high - low)
 
 

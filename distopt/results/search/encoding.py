@@ -7,6 +7,7 @@ import numpy as np
 
 from distopt.arrays import Floats
 from distopt.spaces.description import text_of
+from distopt.spaces.dimensions import stretch
 from distopt.spaces.space import Params
 
 Described: TypeAlias = Mapping[str, Any]
@@ -99,7 +100,7 @@ def _drawn(use: Described, positions: Floats) -> Any:
         return _picked(use["options"], positions)
     whole = use["kind"] == "integer"
     low, high = use["low"] - 0.5 * whole, use["high"] + 0.5 * whole
-    numbers = low * (high / low) ** positions if use["log"] else low + positions * (high - low)
+    numbers = stretch(positions, low, high, use["log"])
     return numbers.round() if whole else numbers
 
 
