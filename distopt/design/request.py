@@ -126,9 +126,12 @@ def _fix_traits(request: Request, fitted: Fitted, group: KnownGroup) -> None:
 
 def _quantities(fitted: Fitted) -> dict[str, Quantity]:
     known: dict[str, Quantity] = {}
+    labels = [str(label) for target in fitted.targets for label in target.rows.schema.classes]
     for target in fitted.targets:
         for at, label in enumerate(target.rows.schema.classes):
-            known[Response(target, at).name] = known[f"p_{label}"] = Response(target, at)
+            known[Response(target, at).name] = Response(target, at)
+            if labels.count(str(label)) == 1:
+                known[f"p_{label}"] = Response(target, at)
     known |= {column.name: at for at, column in enumerate(fitted.columns)}
     return known | {target.name: Response(target) for target in fitted.targets}
 

@@ -223,3 +223,10 @@ def test_runs_of_every_format_are_searched(folder):
 def test_a_bad_request_is_explained(run, options, message):
     with pytest.raises(InputError, match=message):
         run.optimize(**{"maximize": "yield"} | options)
+
+
+def test_a_class_that_two_targets_have_needs_its_targets_name(reactor):
+    marks = {"good": reactor["yield"] > 80, "cheap": reactor["cost"] < 75}
+    table = reactor[INPUTS].assign(**{k: np.where(v, "yes", "no") for k, v in marks.items()})
+    with pytest.raises(InputError, match=r"no input or target 'p_yes'. Did you mean .*_p_yes"):
+        fit(table, "logistic", target=list(marks)).optimize(maximize="p_yes")
