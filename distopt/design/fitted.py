@@ -22,7 +22,7 @@ class FittedTarget:
     model: TableModel
     rows: Rows
     numbers: Floats
-    """Each row's number in the user's table; NaN if it is from another."""
+    """Where each row is in the user's table, as messages count; NaN if it is from another."""
     out_of_fold: Floats
     """Shaped as the model's predictions; NaN for a row that has none."""
     roles: Mapping[str, str]

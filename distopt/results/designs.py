@@ -73,7 +73,7 @@ class Designs(ABC):
             else:
                 settings = optimum.best_settings(problem, count := count or COUNT)
             sheet = sheets.optimum_sheet(problem, settings, interval)
-            remarks = [*notes.on_region(problem, len(settings), count), *self._doubts()]
+            remarks = [*notes.on_region(problem, len(settings), count), *self._notes_on_runs()]
             remarks += notes.on_overshoot(problem, settings)
             remarks += notes.on_best(problem, settings[0]) if len(goals) == 1 else []
         sheet.attrs = {"notes": remarks, "goals": [problem.name(goal.quantity) for goal in goals]}
@@ -115,8 +115,11 @@ class Designs(ABC):
         asked = (options[name] for name in ("maximize", "minimize", "reach", "fix", "range"))
         return DesignProblem(fitted, read_request(fitted, *asked), reach, options["random_state"])
 
-    def _doubts(self) -> Iterator[str]:
-        for target, run in self.runs_by_target().items():
+    def _notes_on_runs(self) -> Iterator[str]:
+        runs = self.runs_by_target()
+        if any(run.table.lines is None for run in runs.values()):
+            yield f"In this earlier run, {sheets.NEAREST_ROW} 1 is the first row under the header."
+        for target, run in runs.items():
             if (baseline := run.summary["best"].get("beaten_by")) in ("mean", "class shares"):
                 yield (
                     f"No model of {quoted(target)} clearly beats the baseline '{baseline}', so "
@@ -126,6 +129,15 @@ class Designs(ABC):
 
 def fitted_models(runs: Iterable["Run"], model: str | None = None) -> Fitted:
     return Fitted([_fitted(run, model or run.summary["best"]["model"]) for run in runs])
+
+
+def group_setting(run: "Run", fix: Mapping[str, Any]) -> tuple[float, dict[int, float]]:
+    """The known group that `fix` names, and by their places the inputs that are then fixed."""
+    request = read_request(fitted_models([run]), None, None, None, fix, None)
+    assert request.group
+    (code,) = request.group.ids.values()
+    levels = {place: float(only) for place, (only,) in request.levels.items()}
+    return code, levels | {place: value for place, (value, _) in request.ends.items()}
 
 
 def _fitted(run: "Run", name: str) -> FittedTarget:
@@ -141,6 +153,8 @@ def _fitted(run: "Run", name: str) -> FittedTarget:
     kept = max((run.fitted_rows(member) for member in model.shares), key=len)
     columns = [f"{name}:p_{label}" for label in table.schema.classes] or name
     out_of_fold = by_split["out_of_fold"].groupby("row")[columns].mean().reindex(numbers[kept])
+    if table.lines is not None:
+        numbers = np.where(np.isnan(numbers), np.nan, table.lines)
     given = summary["settings"] | summary["evaluation"]
     roles = {role: given[role] for role in ("group", "time", "weight") if given.get(role)}
     return FittedTarget(model, table.part(kept), numbers[kept], out_of_fold.to_numpy(float), roles)

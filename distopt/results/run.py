@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from distopt.arrays import Ints
+from distopt.arrays import Floats, Ints
 from distopt.errors import InputError
 from distopt.evaluation.selection.ranking import BLEND
 from distopt.evaluation.table_model import TableModel, model_class
@@ -39,6 +39,10 @@ class StoredTable(Rows):
     test: Ints
     """With `train`, the held-out split: the last outer fold if nested, or inner fold if one was
     left out."""
+    lines: Ints | None = None
+    """Where each row is in its file, the header counted. Not every run has recorded them."""
+    ids: Floats | None = None
+    """Each row's place among the known groups, if the winner has those."""
 
 
 class Run(Designs):

@@ -194,7 +194,16 @@ def test_runs_of_every_format_are_searched(folder):
     found = run.optimize(maximize=goal, count=1, model=model)
     assert found["nearest_y"][0] == pytest.approx(table["y"][found["nearest_row"][0] - 1])
     assert found["day"][0] == table["day"].max()
+    assert any("first row under the header" in note for note in found.attrs["notes"])
     assert run.suggest(count=1, model=model)["y"].isna().all()
+
+
+def test_the_nearest_row_is_numbered_as_in_the_file(reactor, tmp_path):
+    lines = ["Batch 7", "", *reactor.drop(columns="cost").to_csv(index=False).splitlines()]
+    (tmp_path / "log.csv").write_text("\n".join(lines))
+    found = fit(tmp_path / "log.csv", "poly", nested=False).optimize(maximize="yield", count=2)
+    written = [float(lines[number - 1].rpartition(",")[2]) for number in found["nearest_row"]]
+    assert written == list(found["nearest_yield"])
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ APART_FOR_GOALS, APART_TO_LEARN, LEAST_APART = 0.05, 0.1, 0.004
 INPUT_SPREAD = 0.02
 """An input is known exactly, and would leave no slope where it improves on nothing."""
 WANTED_SPREAD = 0.1
-"""An error can carry a result past a wanted value, so its spread only decides between near misses."""
+"""An error can carry a result past a wanted value, so it only decides between near misses."""
 REFERENCES = 200
 MOST_CLASSES = 5
 REPEAT = 1e6

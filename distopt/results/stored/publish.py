@@ -70,16 +70,18 @@ def findings(
     params[BLEND] = _shares_by_family(about["members"])
     summary = _summary(study, selection, params, calibrations, about)
     stored = {name: dataclasses.asdict(each) for name, each in calibrations.items()}  # type: ignore[call-overload]
+    ids = None
     if within_groups:
         lesson = learn(study, within_groups, selection.unseen(), calibrations[selection.winner])
         scores = selection.measures(lesson.targets, lesson.estimates)
         summary["evaluation"]["note"] += " " + known_groups.note(study, lesson, scores)
         summary["evaluation"]["known_groups"] = known_groups.described(lesson, scores)
         stored |= known_groups.sections_of(lesson.groups)
+        ids = study.data.ids if lesson.groups else None
     summary["evaluation"] |= row_tables.described(study, selection)
     return {
         **row_tables.files_of(study, selection),
-        layout.DATA: _data(study),
+        layout.DATA: _data(study, ids),
         layout.CALIBRATION: archive.pack_sections(stored),
         layout.PREDICTIONS: csv_bytes(selection.predictions()),
         layout.TRIALS: csv_bytes(pd.DataFrame(trials)),
@@ -163,9 +165,10 @@ def _how_tested(study: Study, refits: Mapping[str, str]) -> str:
     return " ".join([tested, *refits.values(), saved])
 
 
-def _data(study: Study) -> bytes:
+def _data(study: Study, ids: Floats | None) -> bytes:
     data, main, last = study.data, study.outer_splits[0], study.outer_splits[-1]
     # The report shuffles the test rows, which takes more than one row or group.
     train, test = main.folds[-1] if study.leaves_one_out else (last.fitted, last.test)
-    arrays = {name: getattr(data, name) for name in ("X", "y", "weights", "exposure")}
-    return archive.pack({"schema": data.schema.to_json(), **arrays, "train": train, "test": test})
+    arrays = {name: getattr(data, name) for name in ("X", "y", "weights", "exposure", "lines")}
+    arrays |= {"train": train, "test": test, "ids": ids}
+    return archive.pack({"schema": data.schema.to_json(), **arrays})
