@@ -1,5 +1,7 @@
 """The plain models that a winner has to beat."""
 
+from functools import partial
+
 import numpy as np
 from scipy.special import softmax
 
@@ -17,9 +19,15 @@ def mean(fold: Fold) -> Floats:
 def least_squares(fold: Fold) -> Floats:
     centre = np.average(fold.X, axis=0, weights=fold.weights)
     level, X = np.average(fold.y, weights=fold.weights), fold.X - centre
-    weighted = X.T if fold.weights is None else X.T * fold.weights
-    inverse = np.linalg.pinv(weighted @ X, rcond=1e-12, hermitian=True)
-    return level + (fold.X_valid - centre) @ (inverse @ (weighted @ (fold.y - level)))
+    inverse = partial(np.linalg.pinv, rcond=1e-12, hermitian=True)
+    if _is_wide(X):
+        roots = np.sqrt(fold.weights_or_ones)
+        X *= roots[:, None]
+        slopes = inverse(X @ X.T) @ (roots * (fold.y - level)) @ X
+    else:
+        weighted = X.T if fold.weights is None else X.T * fold.weights
+        slopes = inverse(weighted @ X) @ (weighted @ (fold.y - level))
+    return level + (fold.X_valid - centre) @ slopes
 
 
 def class_shares(fold: Fold) -> Floats:
@@ -34,10 +42,21 @@ def linear_discriminant(fold: Fold) -> Floats:
     sums = np.array([np.bincount(y, weights * column, fold.classes) for column in fold.X.T])
     means = sums / np.where(shares > 0, shares, 1)
     X = fold.X - means.T[y]
-    slopes = np.linalg.solve((X.T * weights) @ X + RIDGE * np.eye(len(means)), means)
+    if _is_wide(X):  # By Woodbury's identity.
+        X *= np.sqrt(weights)[:, None]
+        slopes = (
+            means - X.T @ np.linalg.solve(X @ X.T + RIDGE * np.eye(len(X)), X @ means)
+        ) / RIDGE
+    else:
+        slopes = np.linalg.solve((X.T * weights) @ X + RIDGE * np.eye(len(means)), means)
     with np.errstate(divide="ignore"):
         offsets = np.log(shares) - (slopes * means).sum(axis=0) / 2
     return softmax(fold.X_valid @ slopes + offsets, axis=1)
+
+
+def _is_wide(X: Floats) -> bool:
+    """Then an equation for each row gives the same slopes far sooner than one for each column."""
+    return X.shape[1] > 2 * len(X)
 
 
 def shares_of(y: Floats, weights: Floats | None, classes: int) -> Floats:

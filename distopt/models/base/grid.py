@@ -5,13 +5,16 @@ from typing import Self
 
 import numpy as np
 
+from distopt import steps
 from distopt.arrays import Floats
 from distopt.models.base.terms import is_indicator
+from distopt.models.columns import count_known, distinct_of, in_groups, medians_of
 from distopt.models.plain.part import Part
 from distopt.models.plain.steps import Elementwise
 
 STEPS = 2.0**24
 """To a standard deviation: far finer than any measurement, far coarser than rounding error."""
+SNAPPED_ROWS = 8192
 
 
 def spread(values: Floats) -> Floats:
@@ -41,12 +44,13 @@ class Grid:
     @classmethod
     def of_raw_inputs(cls, X: Floats) -> Self:
         """From medians of the distinct values, so that blank and wild cells move nothing."""
-        centre, scale = np.zeros(X.shape[1]), np.ones(X.shape[1])
-        for at, column in enumerate(X.T):
-            if len(values := np.unique(column[~np.isnan(column)])) > 1:
-                centre[at] = np.median(values)
-                scale[at] = np.median(np.abs(values - centre[at]))
-        return cls(centre, scale)
+        centres, scales = [], []
+        for _, values in in_groups(X):
+            distinct = distinct_of(np.sort(values))
+            centre, varies = medians_of(distinct), count_known(distinct) > 1
+            centres.append(np.where(varies, centre, 0.0))
+            scales.append(np.where(varies, medians_of(np.abs(distinct - centre[:, None])), 1.0))
+        return cls(np.concatenate(centres), np.concatenate(scales))
 
     @classmethod
     def of_rates(cls, y: Floats) -> Self:
@@ -67,6 +71,9 @@ class Grid:
         return [Elementwise("multiply", self.scale), Elementwise("add", self.centre)]
 
     def snap(self, values: Floats) -> Floats:
-        for step in self.snapping:
-            values = step(values)
-        return values
+        """A few rows at a time, since each step makes a copy."""
+        snapped, snapping = np.empty_like(values, dtype=np.float64), self.snapping
+        for start in range(0, len(values), SNAPPED_ROWS):
+            rows = slice(start, start + SNAPPED_ROWS)
+            snapped[rows] = steps.run(snapping, values[rows])
+        return snapped

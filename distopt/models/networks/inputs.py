@@ -6,6 +6,7 @@ import numpy as np
 
 from distopt.arrays import Floats, capped_counts, random_rows
 from distopt.models.base.terms import is_indicator
+from distopt.models.columns import medians_of
 from distopt.models.family import Fold
 from distopt.models.kernels.single import f32
 from distopt.models.plain.layers import Embedding
@@ -51,12 +52,11 @@ def _embedding(X: Floats, steps: int) -> Embedding:
     slopes = np.full(len(centres), 1 / LINEAR_REACH)
     steps = min(steps, MOST_STEPS // max(1, len(numbers)))
     columns, middles, steepness = [np.empty(0, int)], [np.empty(0)], [np.empty(0)]
-    for at in numbers:
-        deviations = np.abs(X[:, at] - centres[at])
-        if deviations.any():
-            slopes[at] /= np.median(deviations[deviations > 0])
-        edges = _edges(X[:, at], steps) if steps > 1 else np.empty(0)
-        if len(edges) > 2:
+    deviations = np.abs(X.T[numbers] - centres[numbers, None])
+    usual = medians_of(np.where(deviations > 0, deviations, np.nan))
+    slopes[numbers] /= np.where(np.isnan(usual), 1.0, usual)
+    for at in numbers if steps > 1 else ():
+        if len(edges := _edges(X[:, at], steps)) > 2:
             columns.append(np.full(len(edges) - 1, at))
             middles.append((edges[1:] + edges[:-1]) / 2)
             steepness.append(2 / np.diff(edges))
