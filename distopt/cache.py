@@ -28,6 +28,12 @@ class Cache:
         self.nbytes = 0
         self._entries: OrderedDict[Key, tuple[Any, int]] = OrderedDict()
         self._building: set[Key] = set()
+        self._allowances: dict[Key, int] = {}
+
+    def allow(self, prefix: Key, nbytes: int) -> None:
+        """Until they are forgotten, the cache holds no more than its owners' allowances in all."""
+        with _changed:
+            self._allowances[prefix] = nbytes
 
     def get(self, key: Key, build: Callable[[], T]) -> T:
         """The value stored under `key`, built first if there is none."""
@@ -49,16 +55,18 @@ class Cache:
 
     def forget(self, prefix: Key) -> None:
         with _changed:
+            self._allowances.pop(prefix, None)
             for key in [key for key in self._entries if key[: len(prefix)] == prefix]:
                 self._evict(key)
 
     def _store(self, key: Key, value: Any) -> None:
         size = ENTRY_OVERHEAD + _bytes_in(value)
-        if size <= self.limit:
-            with _changed:
+        with _changed:
+            room = min(self.limit, sum(self._allowances.values()) or self.limit)
+            if size <= room:
                 self._entries[key] = (value, size)
                 self.nbytes += size
-                while self.nbytes > self.limit:
+                while self.nbytes > room:
                     self._evict(next(iter(self._entries)))
 
     def _evict(self, key: Key) -> None:
@@ -77,6 +85,9 @@ class CacheScope:
 
     def within(self, *names: Hashable) -> "CacheScope":
         return CacheScope(self.store, self.prefix + names)
+
+    def allow(self, nbytes: int) -> None:
+        self.store.allow(self.prefix, nbytes)
 
     def clear(self) -> None:
         self.store.forget(self.prefix)

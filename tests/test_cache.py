@@ -48,3 +48,21 @@ def test_threads_build_a_value_once_and_a_failed_build_blocks_nobody():
         failed.result()
     assert [call.result() for call in calls if call is not failed] == [1, 1, 1]
     assert len(built) == 2
+
+
+def test_a_cache_holds_no_more_than_its_owners_allow_until_they_leave():
+    root = CacheScope(Cache(limit=100_000))
+    owners = [root.within(name) for name in "ab"]
+
+    def filled():
+        for number in range(30):
+            root.get((object(), number), lambda: np.zeros(1_000))
+        return root.store.nbytes // 8_000
+
+    for owner in owners:
+        owner.allow(20_000)
+    assert filled() == 4
+    owners[0].clear()
+    assert filled() == 2
+    owners[1].clear()
+    assert filled() == 12

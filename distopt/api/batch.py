@@ -95,6 +95,7 @@ def batch(
     n_trials: int | None = None,
     random_state: RandomState = None,
     search_seeds: int | None = None,
+    search_rows: int | None = None,
     population: int | None = None,
     islands: int | None = None,
     lag: int | None = None,

@@ -55,6 +55,7 @@ def tune(
     n_trials: int | None = None,
     random_state: RandomState = 0,
     search_seeds: int = 1,
+    search_rows: int | None = None,
     population: int | None = None,
     islands: int | None = None,
     lag: int | None = None,
@@ -112,6 +113,7 @@ def tune(
     n_trials: int | None = None,
     random_state: RandomState = 0,
     search_seeds: int = 1,
+    search_rows: int | None = None,
     population: int | None = None,
     islands: int | None = None,
     lag: int | None = None,
@@ -176,6 +178,8 @@ def tune(
         n_trials: Exactly so many distinct candidates for each family, in place of an `effort`.
         random_state: Fixes the splits, the bootstrap draws and the search.
         search_seeds: Repeat each search with this many seeds, on the same folds.
+        search_rows: Search on a sample of so many training rows; the winners are fitted on all.
+            By default a table has a sample from 200,000 training rows.
         population, islands, lag: The optimizer's; see `MVO`.
         patience: End a family's search after this many trials without improvement.
         trial_timeout: Seconds after which a trial fails. Trials then run on Ray actors.

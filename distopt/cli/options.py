@@ -83,6 +83,9 @@ def add_tuning_options(parser: argparse.ArgumentParser) -> None:
         "--trial-timeout", type=float, metavar="SECONDS", help="fail a trial that takes longer"
     )
     search.add_argument("--search-seeds", **_count(), help="repeat each search with N seeds")
+    search.add_argument(
+        "--search-rows", **_count(), help="search on N training rows; fit the winners on all"
+    )
     search.add_argument("--population", **_count(), help="candidates per generation")
     search.add_argument("--islands", **_count(), help="sub-populations")
     search.add_argument("--lag", **_count(), help="generations by which islands' news may trail")

@@ -39,6 +39,7 @@ class CrossValidation:
         Where the fold models are the bag, the test rows' predictions follow the validation rows'.
         """
         study = self.study
+        cache.allow(study.cache_bytes)
         places, targets = cache.get((self.outer, fold, "targets"), lambda: self._targets(fold))
         encoding, with_test = study.encoding(self.family, params), study.bags_folds(self.family)
         prepared = study.fold(self.outer, fold, encoding, cache, with_test)

@@ -27,7 +27,7 @@ class FinalFit:
     rows: Ints | None
     """The rows that it was fitted on; None for all."""
     seen: Floats
-    """Its predictions for the table's rows. Without ids, those for the test rows are left NaN."""
+    """Its predictions for the table's rows. Without ids, all but the searched ones are left NaN."""
     remark: str = ""
 
 
@@ -57,7 +57,7 @@ def final_fit(
         return in_target_units(rates, rows_of(study.data.exposure, rows))
 
     def predict_seen(fitted: FittedFamily) -> Floats:
-        rows = outer.train if study.data.ids is None else np.arange(len(study.data.y))
+        rows = outer.searched if study.data.ids is None else np.arange(len(study.data.y))
         seen = np.full((len(study.data.y), *unseen.shape[1:]), np.nan)
         seen[rows] = predict(fitted, rows)
         return seen

@@ -1,6 +1,6 @@
 """Which rows are trained on and which are held back."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -33,6 +33,17 @@ class OuterSplit:
     folds: list[Split]
     dropped: Ints = field(default_factory=lambda: np.empty(0, int))
     """Outliers among `train`. They are scored, but train no model and sway no choice."""
+    sample: Ints | None = None
+    """The rows of `train` to which the folds were thinned, if they were."""
+
+    @property
+    def searched(self) -> Ints:
+        return self.train if self.sample is None else self.sample
+
+    @property
+    def thinning(self) -> float:
+        """How many training rows each searched one stands for."""
+        return len(self.train) / len(self.searched)
 
     @property
     def fitted(self) -> Ints:
@@ -49,7 +60,7 @@ class OuterSplit:
             Split(train, fold.valid) if len(train) >= FEWEST_TO_TRAIN else fold
             for train, fold in zip(kept, self.folds, strict=True)
         ]
-        return OuterSplit(self.train, self.test, folds, rows)
+        return replace(self, folds=folds, dropped=rows)
 
     def deciding(self, valid: Ints) -> Ints:
         """The places in `valid` by which candidates are compared. There is at least one."""

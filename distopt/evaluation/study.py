@@ -28,6 +28,8 @@ RESOLUTION = 1e-9
 """Losses that differ by less than this share of the simplest model's loss are rounding noise."""
 STOPS_EARLY_FROM = 50
 """With fewer validation rows, the round that suits them best is mostly luck, and would flatter."""
+SMALL_ROWS, SMALL_CACHE = 200, 96 * 2**20
+"""What is cached for few rows is soon made again. More rows earn more bytes, by their square."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,19 @@ class Study:
         return len(self.outer_splits) > 1
 
     @property
+    def is_sampled(self) -> bool:
+        return any(outer.sample is not None for outer in self.outer_splits)
+
+    @property
+    def searched_rows(self) -> int:
+        """The length of a table whose folds, with no sample, would be as large as these."""
+        return round(len(self.data.y) / self.outer_splits[0].thinning)
+
+    @property
+    def cache_bytes(self) -> int:
+        return int(SMALL_CACHE * max(len(self.data.y) / SMALL_ROWS, 1) ** 2)
+
+    @property
     def dropped(self) -> Ints:
         """The rows that the saved models learn nothing from."""
         return (self.suspects if self.drops_outliers else NO_SUSPECTS).rows
@@ -90,8 +105,8 @@ class Study:
         return Encoding(missing, **encoding_choices(params))
 
     def bags_folds(self, family: str) -> bool:
-        """Whether its fold models predict the test rows. Those of a series saw only its start."""
-        return bool(self.family(family).bag) and self.data.times is None
+        """Whether its fold models predict the test rows: not if they saw a start or a sample."""
+        return bool(self.family(family).bag) and self.data.times is None and not self.is_sampled
 
     def work(self, family: str, params: Params, shape: Shape) -> float:
         """An estimate for one fold."""
@@ -110,9 +125,16 @@ class Study:
     def _has_gaps(self) -> bool:
         return bool(np.isnan(self.data.X).any())
 
+    @property
+    def _stands_for(self) -> int:
+        """A sample gets no more indicators than the fit on all rows will have."""
+        return len(self.data.y) if self.is_sampled else 0
+
     def shape(self, outer: int) -> Shape:
-        rows, folds = self.outer_splits[outer].train, self.outer_splits[outer].folds
-        preprocessor = Preprocessor.fit(self.data.schema, self.data.X[rows])
+        rows, folds = self.outer_splits[outer].searched, self.outer_splits[outer].folds
+        preprocessor = Preprocessor.fit(
+            self.data.schema, self.data.X[rows], stands_for=self._stands_for
+        )
         levels = [len(np.unique(self.data.X[rows, at])) for at in preprocessor.category_slots()]
         return Shape(
             rows=min(len(fold.train) for fold in folds),
@@ -123,6 +145,8 @@ class Study:
             classes=len(self.data.schema.classes),
             levels=tuple(levels),
             stops_early=min(len(fold.valid) for fold in folds) >= STOPS_EARLY_FROM,
+            thinning=self.outer_splits[outer].thinning,
+            table_rows=len(self.data.y),
         )
 
     def resolution(self, outer: int) -> float:
@@ -150,7 +174,10 @@ class Study:
 
         def build() -> PreparedSplit:
             training = cache.get(
-                (encoding,), lambda: Training.of(self.task, self.rows.part(split.train), encoding)
+                (encoding,),
+                lambda: Training.of(
+                    self.task, self.rows.part(split.train), encoding, self._stands_for
+                ),
             )
             fold = Fold(
                 training.X,

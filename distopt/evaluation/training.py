@@ -71,8 +71,8 @@ class Training:
     limits: Floats
 
     @classmethod
-    def of(cls, task: Task, rows: Rows, encoding: Encoding) -> Self:
-        preprocessor = Preprocessor.fit(rows.schema, rows.X, encoding, task.extrapolate)
+    def of(cls, task: Task, rows: Rows, encoding: Encoding, stands_for: int = 0) -> Self:
+        preprocessor = Preprocessor.fit(rows.schema, rows.X, encoding, task.extrapolate, stands_for)
         X, (rates, weights) = preprocessor.transform(rows.X), rows.rates()
         y = task.as_fitted(rates)
         if encoding.categories != "indicators" and any(

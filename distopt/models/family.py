@@ -14,7 +14,7 @@ from distopt.cache import CacheScope
 from distopt.spaces.dimensions import Dimension
 from distopt.spaces.space import Params
 
-DEFAULT_TRIALS = 200
+FAMILY_TRIALS = 200
 FOLD_WORK = 1_000_000
 """What any fit costs. Work is counted, never timed; a unit is about a nanosecond of one core."""
 
@@ -68,6 +68,10 @@ class Shape:
     """How many each category has."""
     stops_early: bool = False
     """Whether the validation rows say when a fit should stop."""
+    thinning: float = 1.0
+    """If the folds are of a sample: how many rows each of theirs stands for."""
+    table_rows: int = 1
+    """Those of the final fit."""
 
     @property
     def numbers(self) -> int:
@@ -110,10 +114,13 @@ class Estimator(BaseEstimator, metaclass=ABCMeta):
         """The parameters that a space may name, with their values."""
         return self.get_params(deep=False)
 
-    def for_final_fit(self, rounds: float | None, growth: float, members: int) -> Params:
+    def for_final_fit(
+        self, rounds: float | None, growth: float, members: int, thinning: float = 1.0
+    ) -> Params:
         """The parameters to change for a bag of `members`, on `growth` times a fold's rows.
 
-        `rounds` is where the folds' fits did best, on average, if they stopped early.
+        `rounds` is where the folds' fits did best, on average, if they stopped early. `thinning`
+        is the factor of `growth` that is due to the folds being of a sample.
         """
         return {}
 
@@ -169,7 +176,7 @@ class Family:
     """May raise NotApplicable."""
     starts: Callable[[Shape], list[Params]] = lambda shape: []
     """Candidates inside the space that are worth trying first."""
-    trials: Callable[[Shape], int] = lambda shape: DEFAULT_TRIALS
+    trials: Callable[[Shape], int] = lambda shape: FAMILY_TRIALS
     """The budget where optimizers are compared, and the user names none."""
     encoding: Literal["scaled", "raw"] = "scaled"
     """Its inputs: filled in and scaled, with indicators, or the same columns with NaN left in."""

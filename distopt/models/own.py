@@ -49,7 +49,9 @@ class _Own(Trained[OwnModel]):
     def searchable(self) -> Params:
         return self.estimator.get_params()
 
-    def for_final_fit(self, rounds: float | None, growth: float, members: int) -> Params:
+    def for_final_fit(
+        self, rounds: float | None, growth: float, members: int, thinning: float = 1.0
+    ) -> Params:
         return {"bag_size": BAG}
 
     def work(self, shape: Shape) -> float:

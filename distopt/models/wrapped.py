@@ -162,15 +162,15 @@ class Wrapping(Trained[WrappedModel]):
             raise InputError(f"the stored model cannot be used: {error}") from error
         return WrappedModel(part)
 
-    def _key(self, **changes: Any) -> str:
+    def _key(self) -> str:
         """Tells estimators apart by class and parameters; 1 and 1.0 mean different things."""
-        values = (self.get_params() | changes).values()
+        values = self.get_params().values()
         names = (type(each) if isinstance(each, BaseEstimator) else each for each in values)
         return repr((type(self), *names))
 
 
 class Wrapped(Wrapping, TrainedRegressor[WrappedModel]):
-    """The base of a regressor that scikit-learn fits."""
+    """The base of a regressor on standardised values."""
 
     @property
     def _has_log_link(self) -> bool:
@@ -188,7 +188,7 @@ class Wrapped(Wrapping, TrainedRegressor[WrappedModel]):
 
 
 class WrappedClassifier(Wrapping, TrainedClassifier[WrappedModel]):
-    """The base of a classifier that scikit-learn fits, on the classes that the rows hold."""
+    """The base of a classifier on standardised values, and on the classes that the rows hold."""
 
     def _target_form(self, fold: Fold) -> TargetForm:
         seen, numbers = np.unique(fold.y.astype(np.intp), return_inverse=True)

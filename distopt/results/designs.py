@@ -145,7 +145,9 @@ def _fitted(run: "Run", name: str) -> FittedTarget:
     by_split = dict(list(run.predictions.groupby("split")))
     # predictions.csv lists each split's rows in the order of the stored table.
     numbers = by_split["train"]["row"].to_numpy(float)
-    if summary["settings"].get("test_data"):
+    if table.numbers is not None:
+        numbers = table.numbers
+    elif summary["settings"].get("test_data"):
         numbers = np.append(numbers, np.full(len(table.y) - len(numbers), np.nan))
     elif not summary["evaluation"]["nested"]:
         numbers = np.sort(np.append(numbers, by_split["test"]["row"]))

@@ -43,6 +43,8 @@ class StoredTable(Rows):
     """Where each row is in its file, the header counted. Not every run has recorded them."""
     ids: Floats | None = None
     """Each row's place among the known groups, if the winner has those."""
+    numbers: Floats | None = None
+    """Each row's `row`, NaN in a test file. Only where predictions.csv lists a sample of them."""
 
 
 class Run(Designs):

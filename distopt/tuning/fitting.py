@@ -1,6 +1,7 @@
 """From a study's searches to its blend, its fitted models and its findings."""
 
 from collections import Counter
+from collections.abc import Container
 from dataclasses import replace
 from typing import Any
 
@@ -25,7 +26,7 @@ from distopt.results import layout
 from distopt.results.stored import publish
 from distopt.results.stored.publish import Files
 from distopt.tuning.budget.clock import Clock
-from distopt.tuning.budget.final_bags import final_bags, refit_params, refit_work
+from distopt.tuning.budget.final_bags import affordable, final_bags, refit_params, refit_work
 from distopt.tuning.budget.library import Contender
 from distopt.tuning.budget.rounds import Rounds
 from distopt.tuning.known_groups import gather_evidence
@@ -56,6 +57,11 @@ class _Finalists:
         shares = zip(self.pool, self.blend.shares.tolist(), strict=True) if self.blend else ()
         return dict.fromkeys(self.bests.values(), 0.0) | {c: s for c, s in shares if s}
 
+    def keep_only(self, wanted: Container[Contender]) -> None:
+        """And each family's best. The blend has to be made again."""
+        self.pool = [each for each in self.pool if each in wanted or each in self.bests.values()]
+        self.predicted, self.blend = {each: self.predicted[each] for each in self.pool}, None
+
     def note(self, contender: Contender, **predictions: Floats) -> None:
         self.predicted[contender] = replace(self.predicted[contender], **predictions)
 
@@ -81,10 +87,11 @@ def search_and_fit(
 
     finalists = _finalists(study, search_set, rounds, progress)
     if settings.blend and len(finalists[0].bests) > 1:
-        stacks = [np.array([each.out_of_fold for each in own.pool]) for own in finalists]
-        blends = yield [Call(blend_of, each, each[0]) for each in enumerate(stacks)]
-        for own, blend in zip(finalists, blends, strict=True):
-            own.blend = blend
+        yield from _blend(finalists)
+        if study.is_sampled:
+            for own in finalists:
+                own.keep_only(affordable(study, own.shares, rounds.work))
+            yield from _blend(finalists)
     baselines = yield from _test(study, finalists)
     files, members, refits = yield from _fit(study, finalists[0], rounds.work)
     entrants = [own.entrants(each) for own, each in zip(finalists, baselines, strict=True)]
@@ -131,15 +138,24 @@ def _finalists(
     ]
 
 
+def _blend(finalists: list[_Finalists]) -> Job[None]:
+    stacks = [np.array([each.out_of_fold for each in own.pool]) for own in finalists]
+    blends = yield [Call(blend_of, each, each[0]) for each in enumerate(stacks)]
+    for own, blend in zip(finalists, blends, strict=True):
+        own.blend = blend
+
+
 def _test(study: Study, finalists: list[_Finalists]) -> Job[list[dict[str, Predictions[Floats]]]]:
     """Notes the finalists' predictions for the test rows, and returns the baselines' for all."""
-    calls = {}
+    calls, large = {}, _is_large(study)
     for outer, (own, split) in enumerate(zip(finalists, study.outer_splits, strict=True)):
-        for each in own.shares if len(split.test) else ():
+        longest_first = sorted(own.shares, key=lambda each: -refit_work(study, each))
+        for each in longest_first if len(split.test) else ():
             if each.test is None:
                 params = refit_params(study, outer, each, len(split.train), 1)
+                near = None if large else each.search
                 calls[own, each] = Call(
-                    predict_test_rows, (outer, each.family, params), each.search
+                    predict_test_rows, (outer, each.family, params), near, large
                 )
             else:
                 own.note(each, test=each.test)
@@ -160,7 +176,7 @@ def _fit(
     params = {each: refit_params(study, 0, each, len(study.data.y), bags[each]) for each in bags}
     # The longest go first, so that the workers finish together.
     order = sorted(bags, key=lambda each: -bags[each] * refit_work(study, each))
-    large = study.data.X.size > LARGE_CELLS
+    large = _is_large(study)
     fits = yield [
         Call(publish.final_model, (each.family, params[each], own.predicted[each]), None, large)
         for each in order
@@ -172,13 +188,17 @@ def _fit(
         seen[each.family] += 1
         name = each.family + f"_{seen[each.family]}" * (seen[each.family] > 1)
         own.seen[each] = finals[each].seen
-        own.note(each, train=finals[each].seen[study.outer_splits[0].train])
+        own.note(each, train=finals[each].seen[study.outer_splits[0].searched])
         files[layout.model_file(name)] = finals[each].file
         described = {"params": as_plain(params[each]), "searched": as_plain(each.trial.params)}
         members[name] = {"model": each.family, **described, "share": share}
         if finals[each].remark:
             refits[each.family] = finals[each].remark
     return files, members, refits
+
+
+def _is_large(study: Study) -> bool:
+    return study.is_sampled or study.data.X.size > LARGE_CELLS
 
 
 def _of_groups(

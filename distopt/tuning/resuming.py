@@ -33,8 +33,10 @@ def identity_of(study: Study, settings: Settings, plans: Sequence[Plan]) -> Iden
     values = {
         name: value
         for name, value in options.items()
-        if value != defaults[name] and name not in (*_LIMITS, *_READING, "report")
+        if value != defaults[name] and name not in (*_LIMITS, *_READING, "report", "search_rows")
     }
+    if study.is_sampled:
+        values["search_rows"] = len(study.outer_splits[0].searched)
     if "optimizer" in values:
         values["optimizer"] = {name_of(each): each.settings() for each in settings.optimizer}
     if settings.own_models:
@@ -46,7 +48,7 @@ def identity_of(study: Study, settings: Settings, plans: Sequence[Plan]) -> Iden
         names = [data.id_column.name, *data.id_column.levels]
         values["group ids"] = hashlib.sha256(repr(names).encode() + data.ids.tobytes()).hexdigest()
     # These options can bring back the data that format 1 saw, which its digest then shows.
-    newer = ("task", "keep", "time_order", "edition of the models", "group ids")
+    newer = ("task", "keep", "time_order", "edition of the models", "group ids", "search_rows")
     format_1 = {name: value for name, value in values.items() if name not in newer}
     format_1 |= {name: options[name] for name in _IN_FORMAT_1}
     format_1["optimizer"] = {name_of(each): optimizer_settings(each) for each in settings.optimizer}

@@ -18,8 +18,8 @@ from distopt.evaluation.cross_validation import CrossValidation
 from distopt.evaluation.study import Study
 from distopt.models.catalogue import default_families
 from distopt.models.family import (
-    DEFAULT_TRIALS,
     ENCODING_CHOICES,
+    FAMILY_TRIALS,
     FOLD_WORK,
     Family,
     NotApplicable,
@@ -55,7 +55,7 @@ class SearchSet:
         """Families that are out of the running, and why."""
         defaults = default_families(self.shapes[0], study.task.name)
         families = settings.models or (*defaults, *settings.spaces)
-        each_trial = 16 * settings.repeats * len(study.data.y) * max(1, self.shapes[0].classes)
+        each_trial = 16 * settings.repeats * study.searched_rows * max(1, self.shapes[0].classes)
         each_trial *= len(study.outer_splits) if study.leaves_one_out else 1
         self._most_kept = max(1, KEPT_BYTES // (each_trial * len(families)))
         if unused := settings.spaces.keys() - set(families):
@@ -153,7 +153,7 @@ class SearchSet:
                 starts,
                 optimizer=optimizer,
                 seed_offset=offset,
-                default_trials=DEFAULT_TRIALS
+                default_trials=FAMILY_TRIALS
                 if settings.allocates
                 else family.trials(self.shapes[0]),
                 resolution=self._resolutions[outer],

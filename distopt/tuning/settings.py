@@ -21,6 +21,7 @@ from distopt.tuning.model_list import ModelList
 from distopt.tuning.search_options import SearchOptions, as_list, check_seconds
 
 COMMAND_LINE_NAMES = {"trials": "n_trials", "seed": "random_state", "metric": "scoring"}
+FEWEST_SEARCHED = 100
 _SWARM_SETTINGS = ("population", "islands", "lag")
 
 
@@ -38,6 +39,8 @@ class Settings(SearchOptions):
     spaces: Mapping[str, Mapping[str, Dimension]] = field(default_factory=dict)
     blend: bool = True
     search_seeds: int = 1
+    search_rows: int | None = None
+    """None for a sample that depends on the table's length."""
     scoring: str | None = None
     """None for the task's own."""
     cv: int = 5
@@ -90,6 +93,8 @@ class Settings(SearchOptions):
             raise InputError(f"cv counts the folds, got {self.cv!r}; see also leave_one_out")
         for name, least in {"cv": 2, "repeats": 1, "search_seeds": 1}.items():
             check_count(name, getattr(self, name), least)
+        if self.search_rows is not None:
+            check_count("search_rows", self.search_rows, FEWEST_SEARCHED)
         if self.random_state >= 2**32:
             raise InputError(f"the seed must be below 2**32, got {self.random_state}")
         if self.test_size is not None and not (

@@ -8,6 +8,7 @@ from distopt.errors import InputError
 from distopt.evaluation.bundles import bundles_of
 from distopt.evaluation.outliers.dropping import notes_on, without_outliers
 from distopt.evaluation.outliers.suspects import find_suspects
+from distopt.evaluation.search_sample import with_sample
 from distopt.evaluation.splits import plan_splits
 from distopt.evaluation.study import Study
 from distopt.evaluation.tasks import task_of
@@ -41,11 +42,11 @@ def study_of(source: Source, settings: Settings) -> Study:
 def _study(data: Dataset, settings: Settings) -> Study:
     task = task_of(data.schema, data.y, settings.extrapolate, settings.scoring)
     metric = task.chosen_metric(settings.scoring, data.y)
-    bundles = bundles_of(data, settings.cv, settings.split_repeats)
+    bundles, strata = bundles_of(data, settings.cv, settings.split_repeats), task.strata(data.y)
     outer_splits = plan_splits(
         data,
         bundles.labels,
-        task.strata(data.y),
+        strata,
         folds=settings.cv,
         repeats=settings.repeats if data.times is None else 1,
         test_size=settings.test_size,
@@ -53,8 +54,17 @@ def _study(data: Dataset, settings: Settings) -> Study:
         seed=settings.random_state,
         leave_one_out=settings.leave_one_out,
     )
+    outer_splits = [
+        with_sample(outer, data.y, strata, settings.search_rows, settings.random_state)
+        for outer in outer_splits
+    ]
     notes = [*data.notes, *task.notes(data.y, settings.cv), *bundles.notes]
     main = outer_splits[0]
+    if main.sample is not None:
+        notes.append(
+            f"The search uses {len(main.sample):,} of the {len(main.train):,} training rows, and "
+            "its winners are fitted on all. --search-rows sets that number."
+        )
     # The user fixed a test file's rows, so rows that belong together may be on both sides.
     if shared := np.isin(bundles.labels[main.test], bundles.labels[main.train]).sum():
         notes.append(f"{shared:,} test rows share their inputs or group with training rows.")

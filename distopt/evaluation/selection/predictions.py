@@ -25,7 +25,7 @@ class Predictions(Generic[T]):
     """The folds' validation rows, one fold after another."""
     test: T
     train: T
-    """By the saved model. Empty in an outer fold, which saves none."""
+    """By the saved model, for the searched rows. Empty in an outer fold, which saves none."""
 
 
 def predict_test_rows(
@@ -49,7 +49,7 @@ def _predictions(
 ) -> Predictions[Floats]:
     outer, plain = study.outer_splits[index], Encoding()
     folds = [study.fold(index, number, plain, cache) for number in range(len(outer.folds))]
-    rows = outer.test if index else np.concatenate([outer.test, outer.train])
+    rows = outer.test if index else np.concatenate([outer.test, outer.searched])
     whole = study.prepared(Split(outer.fitted, rows), plain, cache.within(index, "baselines"))
     test, train = np.split(whole.predict(model), [len(outer.test)])
     return Predictions(np.concatenate([fold.predict(model) for fold in folds]), test, train)

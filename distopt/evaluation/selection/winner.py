@@ -18,6 +18,8 @@ Measures = dict[str, float]
 
 PROCEDURE = "whole procedure"
 """In a nested run, each outer fold's own winner. No model's name has a space."""
+ENOUGH_TESTED = 1_000
+"""So many independent test rows are enough for intervals."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ class Selection:
     def scores(self, name: str | None = None) -> ModelScores:
         main, test = self._main, self._test(name)
         own, folds = main.estimates[name or self.winner], main.pooled_if_single(main.folds)
-        train = self.measures(self._study.targets(0, main.outer.train), own.train)
+        train = self.measures(self._study.targets(0, main.outer.searched), own.train)
         cv, cv_std = self._mean_and_spread(main.targets, own.out_of_fold, folds)
         outer, test_std = consecutive([len(each.outer.test) for each in self._tested]), {}
         if 1 < len(outer) < len(self._test_rows) and not self._study.leaves_one_out:
@@ -96,18 +98,25 @@ class Selection:
     def calibration(self, name: str) -> Calibration:
         study, main = self._study, self._main
         tests = [(each.outer.test, each.predicted[name].test) for each in self._tested]
+        in_time, calibration = study.data.times is not None, main.calibrations[name]
         if study.nested:
             # On a small table the search has fitted the inner folds' noise.
-            parts, predicted = tests, np.concatenate([predicted for _, predicted in tests])
+            predicted = np.concatenate([predicted for _, predicted in tests])
             calibration = study.task.calibrate(self._metric, self._test_targets, predicted)
+            held_out = self._held_out(tests, tuned_on=False)
+        elif study.is_sampled and not in_time and self._bundles(self._test_rows) >= ENOUGH_TESTED:
+            # Models of a sample err more than the saved one does.
+            held_out = self._held_out(tests, tuned_on=False)
         else:
             parts = [(main.rows[f], main.predicted[name].out_of_fold[f]) for f in main.folds]
             # The latest rows say most about the next ones.
-            parts += tests * (study.data.times is not None)
-            calibration = main.calibrations[name]
-        return study.task.to_deliver(calibration, self._held_out(parts))
+            held_out = self._held_out(parts + tests * in_time, tuned_on=True)
+        return study.task.to_deliver(calibration, held_out)
 
-    def _held_out(self, parts: list[tuple[Ints, Floats]]) -> HeldOut:
+    def _bundles(self, rows: Ints) -> int:
+        return int(np.count_nonzero(np.bincount(self._study.bundles.labels[rows])))
+
+    def _held_out(self, parts: list[tuple[Ints, Floats]], tuned_on: bool) -> HeldOut:
         data = self._study.data
         sound = [~np.isin(rows, self._study.dropped) for rows, _ in parts]
         parts = [(rows[at], each[at]) for (rows, each), at in zip(parts, sound, strict=True)]
@@ -119,8 +128,8 @@ class Selection:
         return HeldOut(
             data.y[rows],
             predicted,
-            tuned_on=not self._study.nested,
-            bundles=int(np.count_nonzero(np.bincount(self._study.bundles.labels[rows]))),
+            tuned_on=tuned_on,
+            bundles=self._bundles(rows),
             stretches=stretches,
             clock=names.index(data.roles.time) if data.roles.time in names else None,
             table_rows=len(data.y),
@@ -132,7 +141,7 @@ class Selection:
         names |= {PROCEDURE: None} if self._study.nested else {}
         own = {column: main.estimates[name or self.winner] for column, name in names.items()}
         parts = [
-            self._frame("train", main.outer.train, {c: each.train for c, each in own.items()}),
+            self._frame("train", main.outer.searched, {c: each.train for c, each in own.items()}),
             self._frame("out_of_fold", main.rows, {c: each.out_of_fold for c, each in own.items()}),
             self._frame("test", self._test_rows, {c: self._test(n) for c, n in names.items()}),
         ]

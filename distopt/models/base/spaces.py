@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from distopt.models.base.terms import Recipe
+from distopt.models.base.terms import MAX_CELLS, Recipe
 from distopt.models.family import NotApplicable, Shape
 from distopt.spaces.dimensions import Choice, Dimension, Integer, Real
 from distopt.spaces.space import Params
@@ -85,10 +85,9 @@ def many_levels_space(shape: Shape) -> dict[str, Dimension]:
 
 
 def require_rows(shape: Shape, limit: int) -> None:
-    if shape.rows > limit:
-        raise NotApplicable(
-            f"it takes up to {limit:,} rows in a fold, and there are {shape.rows:,}"
-        )
+    """A sample is no way round it, since the winner is fitted on all rows."""
+    if (rows := round(shape.rows * shape.thinning)) > limit:
+        raise NotApplicable(f"it takes up to {limit:,} rows in a fold, and there are {rows:,}")
 
 
 def require_columns(shape: Shape, limit: int) -> None:
@@ -98,7 +97,7 @@ def require_columns(shape: Shape, limit: int) -> None:
 
 def terms_space(shape: Shape, limits: TermLimits, splines: bool = True) -> dict[str, Dimension]:
     """As many kinds of term as fit together within the limits, the most useful first."""
-    numbers, limit = shape.numbers, limits.for_rows(shape.rows)
+    numbers, limit = shape.numbers, min(limits.for_rows(shape.rows), MAX_CELLS // shape.table_rows)
     largest = Recipe(indicators="add")
     wishes: list[Params] = [{"degree": 2}, {"n_knots": FEW_KNOTS}]
     wishes += [{"degree": degree} for degree in range(3, HIGHEST_DEGREE + 1)]

@@ -49,7 +49,9 @@ class Stepwise(Wrapping):
         check_is_fitted(self, "model_")
         return self._rounds
 
-    def for_final_fit(self, rounds: float | None, growth: float, members: int) -> Params:
+    def for_final_fit(
+        self, rounds: float | None, growth: float, members: int, thinning: float = 1.0
+    ) -> Params:
         stop = {"max_iter": min(round(rounds), self.max_iter)} if rounds else {}
         return stop | {"n_estimators": max(members, self.n_estimators)}
 

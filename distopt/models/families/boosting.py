@@ -18,6 +18,7 @@ from distopt.spaces.dimensions import Choice, Dimension, Integer, Real
 from distopt.spaces.space import Params
 
 MOST_ROUNDS = 3000
+FASTEST_RATE = 0.2
 WIDE = 20
 USUAL_PATH = 25.0
 """The learning rate times the rounds, where a fit stops early on a typical table."""
@@ -38,9 +39,13 @@ class _Boosting(OnBins, Stepwise):
         "l2_regularization": NOT_NEGATIVE,
     }
 
-    def for_final_fit(self, rounds: float | None, growth: float, members: int) -> Params:
-        """More rows bear more rounds."""
-        return super().for_final_fit(rounds and rounds * growth**0.5, growth, members)
+    def for_final_fit(
+        self, rounds: float | None, growth: float, members: int, thinning: float = 1.0
+    ) -> Params:
+        """More rows bear a longer path. Those beyond a sample get it in longer steps, for speed."""
+        faster = max(1.0, min(thinning**0.5, FASTEST_RATE / self.learning_rate))
+        changes = super().for_final_fit(rounds and rounds * growth**0.5 / faster, growth, members)
+        return changes | ({"learning_rate": faster * self.learning_rate} if faster > 1 else {})
 
     def work(self, shape: Shape) -> float:
         rounds = min(self.max_iter, USUAL_PATH / self.learning_rate) * shape.scores

@@ -14,7 +14,7 @@ from distopt.models.base.bagged import Bagged, BaggedClassifier, Bagging
 from distopt.models.base.bootstrap import Bootstrap, share_of
 from distopt.models.base.rules import COUNT, FLAG, Rule, is_number, one_of
 from distopt.models.base.trained import MemberFitter
-from distopt.models.family import FOLD_WORK, Family, Fold, NotApplicable, Shape, State
+from distopt.models.family import FOLD_WORK, Family, Fold, Shape, State
 from distopt.models.neighbours.column_scales import learn_scales
 from distopt.models.neighbours.model import NeighbourModel
 from distopt.models.neighbours.search import MAX_ROWS, Vote
@@ -171,8 +171,7 @@ class BaggedKNNClassifier(_Neighbours, BaggedClassifier[NeighbourModel]):
 
 
 def _space(shape: Shape) -> dict[str, Dimension]:
-    if shape.rows > MAX_ROWS // 2:
-        raise NotApplicable(f"it takes up to {MAX_ROWS // 2:,} training rows")
+    spaces.require_rows(shape, MAX_ROWS // 2)
     most = min(MOST_NEIGHBOURS, share_of(shape.rows, min(spaces.ROW_SHARES)))
     # Each way to measure distance has lists of its own, and all must fit in the cache together.
     ways = LISTED_ROWS // shape.rows

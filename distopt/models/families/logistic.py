@@ -18,7 +18,7 @@ from distopt.models.base.bootstrap import BLOCK, Bootstrap
 from distopt.models.base.on_terms import OnTerms, cached_members
 from distopt.models.base.rules import POSITIVE, Rule
 from distopt.models.base.terms import MAX_TERMS, Recipe, Terms
-from distopt.models.family import DEFAULT_TRIALS, Family, Fold, Shape, State
+from distopt.models.family import FAMILY_TRIALS, Family, Fold, Shape, State
 from distopt.models.kernels.bfgs import Goal, Problem
 from distopt.models.kernels.design import Design, cached_tiles
 from distopt.models.kernels.glm import Start, fit_members, fit_whole
@@ -280,7 +280,7 @@ def _family(
 
     def trials(shape: Shape) -> int:
         affordable = int(TRIALS_WORK / _work(shape, terms_space(shape)[1]))
-        return min(max(affordable, FEWEST_TRIALS), DEFAULT_TRIALS)
+        return min(max(affordable, FEWEST_TRIALS), FAMILY_TRIALS)
 
     return Family(description, estimator, space, starts, trials)
 

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from distopt.arrays import Floats
@@ -131,6 +132,7 @@ def _summary(
             "leave_one_out": study.leaves_one_out,
             "outer_folds": len(study.outer_splits) - 1,
             "training_rows": len(main.train),
+            "searched_rows": len(main.searched),
             "test_rows": sum(len(outer.test) for outer in study.outer_splits),
             "folds": len(main.folds),
             "group": data.roles.group,
@@ -159,6 +161,11 @@ def _how_tested(study: Study, refits: Mapping[str, str]) -> str:
             f"Test scores come from models fitted on the {len(main.fitted):,} training rows and "
             f"scored on {len(main.test):,} held-out rows."
         )
+    if main.sample is not None:
+        tested = (
+            f"The search, the CV scores and the training scores used a random {len(main.sample):,} "
+            f"of the training rows. {tested}"
+        )
     others = "other " * bool(refits)
     but = f" but {counted(len(study.dropped), 'outlier')}" * bool(len(study.dropped))
     saved = f"The {others}saved models were fitted again on all {len(study.data.y):,} rows{but}."
@@ -171,4 +178,7 @@ def _data(study: Study, ids: Floats | None) -> bytes:
     train, test = main.folds[-1] if study.leaves_one_out else (last.fitted, last.test)
     arrays = {name: getattr(data, name) for name in ("X", "y", "weights", "exposure", "lines")}
     arrays |= {"train": train, "test": test, "ids": ids}
+    if main.sample is not None:
+        own = np.arange(len(data.y)) < len(data.y) - data.test_rows
+        arrays["numbers"] = np.where(own, data.rows, np.nan)
     return archive.pack({"schema": data.schema.to_json(), **arrays})

@@ -31,7 +31,9 @@ def slot_steps(sources: Ints, sizes: Ints, slots: Ints) -> list[Step]:
     ]
 
 
-def fit_levels(schema: Schema, X: Floats, first: int, only_two: bool) -> tuple[list[str], Ints]:
+def fit_levels(
+    schema: Schema, X: Floats, first: int, only_two: bool, stands_for: int = 0
+) -> tuple[list[str], Ints]:
     """The indicators' names, and `Preprocessor.slots`. `first` is the first one's column.
 
     With `only_two`, a category of more levels gets none.
@@ -43,7 +45,8 @@ def fit_levels(schema: Schema, X: Floats, first: int, only_two: bool) -> tuple[l
         for source, slot in stand_ins.items()
     }
     wanted = [int((rows >= MIN_ROWS).sum()) for rows in counts.values()]
-    quota = _levels_per_column(wanted, min(MAX_INDICATORS, MAX_INDICATOR_CELLS // max(1, len(X))))
+    most = MAX_INDICATOR_CELLS // max(1, len(X), stands_for)
+    quota = _levels_per_column(wanted, min(MAX_INDICATORS, most))
     names: list[str] = []
     all_slots = [np.empty(0, dtype=np.int64)]
     for source, column in columns.items():

@@ -1,5 +1,6 @@
 """Imputing, encoding and scaling, fitted on one fold's training rows."""
 
+import math
 from dataclasses import dataclass, fields
 from functools import cached_property, partial
 from operator import methodcaller
@@ -75,9 +76,17 @@ class Preprocessor:
 
     @classmethod
     def fit(
-        cls, schema: Schema, X: Floats, encoding: Encoding = PLAIN, extrapolate: bool = False
+        cls,
+        schema: Schema,
+        X: Floats,
+        encoding: Encoding = PLAIN,
+        extrapolate: bool = False,
+        stands_for: int = 0,
     ) -> Self:
-        """Without the generated columns, which need the target."""
+        """Without the generated columns, which need the target.
+
+        If `X` is a sample, it gets no more indicators than the rows that it `stands_for` would.
+        """
         if encoding.categories not in CATEGORIES:
             raise InputError(
                 f"categories must be one of {', '.join(CATEGORIES)}, got {encoding.categories!r}"
@@ -88,7 +97,8 @@ class Preprocessor:
             if column.kind != "category"
             for term in _numeric_terms(source, column, X[:, source], extrapolate)
         ]
-        names, slots = fit_levels(schema, X, len(terms), encoding.categories in ("means", "pairs"))
+        only_two = encoding.categories in ("means", "pairs")
+        names, slots = fit_levels(schema, X, len(terms), only_two, stands_for)
         gaps = fit_gaps(schema, X)
         names += [f"{schema.features[source].name}=(missing)" for source in gaps]
         if not terms and not names:
@@ -223,7 +233,9 @@ def _numeric_terms(source: int, column: Column, values: Floats, extrapolate: boo
         # Working relative to the largest value keeps squares from overflowing or vanishing.
         peak = 1.0 if period else max(most, -least) or 1.0
         relative = shaped / peak
-        mean, spread = float(relative.mean()), float(relative.std())
+        # `mean` and `std` give the same in four times as long, which a wide table would feel.
+        mean = float(np.add.reduce(relative)) / len(values)
+        spread = math.sqrt(np.add.reduce(np.square(relative - mean)) / len(values))
         reach = np.inf if period or extrapolate else REACH * (most - least)
         if spread > (1e-6 if period else _ROUNDING):
             limits = least - reach, most + reach

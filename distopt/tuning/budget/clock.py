@@ -53,7 +53,8 @@ class Clock:
         """When the search must stop, given each final bag's members and the seconds for one."""
         workers = max(1.0, self._worked / self._waited) if self._waited else 1.0
         fits, rows = [members * seconds for members, seconds in bags], len(study.data.y)
-        predictions = rows * len(bags) * max(1, len(study.data.schema.classes))
+        written = len(study.outer_splits[0].searched) + len(study.outer_splits[0].test)
+        predictions = written * len(bags) * max(1, len(study.data.schema.classes))
         needed = max(sum(fits) / workers, *fits, 0.0)
         needed += WRITING_SECONDS + SECONDS_PER_PREDICTION * predictions
         if self.with_report:

@@ -8,6 +8,24 @@ from distopt.tuning.budget.library import Contender, work_of
 
 SHARE_OF_SEARCH = 0.3
 """The work of the final bags, beside the search's. Each has one member whatever that costs."""
+REFITS_OF_A_SAMPLE = 2.0
+"""The same for the fits on all rows, where the search saw a sample."""
+
+
+def affordable(
+    study: Study, shares: Mapping[Contender, float], spent: float
+) -> dict[Contender, float]:
+    """Those that can be fitted on all rows: each family's best, then others by their share."""
+    if not study.is_sampled:
+        return dict(shares)
+    bests = {each.family: each for each in sorted(shares, key=lambda each: -each.trial.loss)}
+    chosen = list(bests.values())
+    left = REFITS_OF_A_SAMPLE * spent - sum(refit_work(study, each) for each in chosen)
+    for each in sorted(shares, key=lambda each: -shares[each]):
+        if shares[each] and each not in chosen and (work := refit_work(study, each)) <= left:
+            chosen.append(each)
+            left -= work
+    return {each: share for each, share in shares.items() if each in chosen}
 
 
 def final_bags(
@@ -16,20 +34,26 @@ def final_bags(
     """Members in step with each contender's share of the delivered model."""
     sizes = {}
     for contender, share in shares.items():
-        affordable = round(SHARE_OF_SEARCH * spent * share / refit_work(study, contender))
-        sizes[contender] = max(1, min(affordable, study.family(contender.family).bag))
+        earned = round(SHARE_OF_SEARCH * spent * share / refit_work(study, contender))
+        sizes[contender] = max(1, min(earned, study.family(contender.family).bag))
     return sizes
 
 
 def refit_work(study: Study, contender: Contender) -> float:
     """Of one member, with its predictions for the training rows."""
-    folds = len(contender.trial.outcome.folds)
-    return 1.2 * _growth(study, 0, len(study.data.y)) * work_of(contender.trial) / folds
+    folds, rows = len(contender.trial.outcome.folds), len(study.data.y)
+    if study.is_sampled:
+        # A fit for the test rows comes first, and both may take more rounds than a fold's did.
+        rounds = refit_params(study, 0, contender, rows, 1).get("max_iter")
+        rows += len(study.outer_splits[0].train)
+        rows = round(rows * rounds / contender.rounds) if rounds and contender.rounds else rows
+    return 1.2 * _growth(study, 0, rows) * work_of(contender.trial) / folds
 
 
 def refit_params(study: Study, outer: int, contender: Contender, rows: int, members: int) -> Params:
     estimator = study.estimator(contender.family, contender.trial.params)
-    changes = estimator.for_final_fit(contender.rounds, _growth(study, outer, rows), members)
+    growth, thinning = _growth(study, outer, rows), study.outer_splits[outer].thinning
+    changes = estimator.for_final_fit(contender.rounds, growth, members, thinning)
     return contender.trial.params | changes
 
 
