@@ -26,9 +26,7 @@ def folder(tmp_path):
     return tmp_path / "data"
 
 
-def test_on_ray_each_table_gets_the_result_it_would_alone(
-    folder, tmp_path, running_ray, monkeypatch
-):
+def test_on_ray_each_table_gets_the_result_it_would_alone(folder, tmp_path, monkeypatch):
     holders, load = defaultdict(set), RayPool.load
 
     def noting_load(self, worker, job, payload):

@@ -55,7 +55,7 @@ def test_more_effort_goes_on_to_the_run_that_it_gives_alone(default, tmp_path):
 
 
 @pytest.mark.parametrize("n_jobs", ["auto", 3])
-def test_threads_and_ray_actors_give_the_same_run(default, n_jobs, running_ray):
+def test_threads_and_ray_actors_give_the_same_run(default, n_jobs):
     assert_same_run(tune(n_jobs=n_jobs), default)
 
 

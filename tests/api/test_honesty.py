@@ -1,4 +1,4 @@
-"""A default run's test score and intervals hold on fresh rows, for tables whose truth is known.
+"""A run's test score and intervals hold on fresh rows, for tables whose truth is known.
 
 Each kind makes a training table, and many fresh samples of the size of its test set. The spread
 of the saved model's error over those samples is the test score's sampling error.
@@ -11,7 +11,8 @@ import pytest
 import distopt
 
 ROWS, TEST_ROWS, SAMPLES = 225, 45, 60
-SEEDS = (0, 1, 2)
+EFFORTS = ("default", "quick", "quick")
+"""One for each seed. The splits and the intervals are made alike at any effort."""
 
 
 def table(X, y, **columns):
@@ -93,10 +94,10 @@ KINDS = {
 }
 
 
-def measured(kind, seed):
+def measured(kind, seed, effort):
     """How many sampling errors the test RMSE lies below the fresh one, and the coverage."""
     train, samples = KINDS[kind](np.random.default_rng(seed))
-    run = distopt.tune(train, n_jobs=1)
+    run = distopt.tune(train, effort=effort, n_jobs=1)
     fresh = pd.concat(samples, ignore_index=True)
     predicted, lower, upper = run.model.predict_interval(fresh, 0.9)
     errors = (predicted - fresh["y"].to_numpy()).reshape(SAMPLES, -1)
@@ -107,6 +108,6 @@ def measured(kind, seed):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_test_score_and_the_intervals_hold_on_fresh_rows(kind):
-    flattery, coverage = np.mean([measured(kind, seed) for seed in SEEDS], axis=0)
-    assert abs(flattery) < 3 / np.sqrt(len(SEEDS))
+    flattery, coverage = np.mean([measured(kind, *each) for each in enumerate(EFFORTS)], axis=0)
+    assert abs(flattery) < 3 / np.sqrt(len(EFFORTS))
     assert coverage >= 0.85

@@ -49,12 +49,6 @@ def rows_of(run, split):
     return run.predictions.query("split == @split")
 
 
-def test_ray_actors_give_the_same_run(case, running_ray):
-    run = case.tune(case.table, n_jobs=2)
-    assert_same_trials(run.trials, case.run.trials)
-    pd.testing.assert_frame_equal(run.predictions, case.run.predictions, check_exact=True)
-
-
 def test_a_resumed_run_is_the_same_run(case, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         case.tune(case.table, out=tmp_path, callbacks=interrupt_after(9))

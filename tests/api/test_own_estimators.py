@@ -49,7 +49,7 @@ def test_its_pickle_is_opened_only_on_trust(folder, capsys, monkeypatch):
     assert command("predict", folder / "run", folder / "table.csv", "--trust") == 0
 
 
-def test_ray_actors_give_the_same_trials_for_a_local_class(running_ray):
+def test_ray_actors_give_the_same_trials_for_a_local_class():
     class Shrunk(RegressorMixin, BaseEstimator):
         def __init__(self, factor=1.0):
             self.factor = factor

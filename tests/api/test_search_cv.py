@@ -207,7 +207,7 @@ def test_error_score_raise_passes_the_error_on():
         SearchCV(Ridge(), {"alpha": [-1, 1]}, error_score="raise").fit(X, y)
 
 
-def test_losers_are_dropped_early_and_the_same_on_ray(running_ray):
+def test_losers_are_dropped_early_and_the_same_on_ray():
     space = {"alpha": Real(1e-2, 1e5, log=True)}
     here, there = (
         SearchCV(

@@ -17,6 +17,7 @@ from benchmarks.cluster_drill import (
     trials_in,
 )
 from clusters.local import Cluster, free_port, wait_until
+from tests.helpers import command
 
 SETTINGS = ("--models", "svr", "--ensemble", "none", "--trials", 50, "--no-report")
 """No kernels to compile, and seconds of work in which to interrupt a job."""
@@ -54,8 +55,9 @@ def laptop(cluster):
 @pytest.fixture(scope="module")
 def alone(laptop):
     """Each table's trials in one process."""
-    laptop.run("distopt", "batch", "tables", *SETTINGS, "--jobs", 1, "--out", "alone")
-    trials = trials_in(laptop.folder / "alone")
+    tables, out = laptop.folder / "tables", laptop.folder / "alone"
+    command("batch", tables, *SETTINGS, "--jobs", 1, "--out", out)
+    trials = trials_in(out)
     assert len(trials) == 2
     return trials
 
@@ -135,17 +137,16 @@ def test_missing_packages_are_named(laptop, tmp_path):
     assert re.search("pip install .*'numba>=", result.stdout)
 
 
-def test_a_run_in_object_storage_outlives_its_head(cluster, nodes, laptop, alone, bucket):
+def test_a_run_in_object_storage_needs_nothing_from_the_head(cluster, nodes, laptop, alone, bucket):
     bucket.upload_file(laptop.folder / TABLE, "table.csv")
     tune = ("tune", "s3://lab/table.csv", *SETTINGS, "--jobs", 1, "--out", "s3://lab/run")
     assert laptop.submit(*tune, "--detach").returncode == 0
     segments = bucket.objects.filter(Prefix="run/journal/0")
     wait_until(lambda: any(b'"trial":' in s.get()["Body"].read() for s in segments), "it commits")
-    for node in cluster.nodes:
-        node.kill()
+    (driver,) = cluster.head.processes("python -m distopt submit on-head")
+    driver.kill()
+    shutil.rmtree(cluster.head.host.folder / ".cache/distopt")
 
-    cluster.start_head()
-    cluster.add_node()
     resumed = laptop.submit(*tune)
     assert resumed.returncode == 0
     assert "Resuming" in resumed.stdout

@@ -6,6 +6,7 @@ import pytest
 import distopt
 from benchmarks.crash_drill import drill
 from distopt import DistoptError
+from distopt.storage import UNFINISHED
 from tests.helpers import assert_same_trials, contents, quick_tune
 
 
@@ -36,7 +37,7 @@ def test_a_full_disk_spoils_neither_the_old_result_nor_the_next_try(
             quick_tune(table, n_trials=12, out=tmp_path / "full")
 
     assert distopt.load(tmp_path / "full").files == before.files
-    assert [path for path in contents(tmp_path) if path.suffix == ".unfinished"] == []
+    assert [path for path in contents(tmp_path) if path.suffix == UNFINISHED] == []
     assert_same_trials(
         quick_tune(table, n_trials=12, out=tmp_path / "full").trials, expected.trials
     )

@@ -106,7 +106,7 @@ def test_a_resume_has_no_fold_outputs_and_gives_the_same_run(task, in_process, t
     assert scored == []
 
 
-def test_ray_actors_give_the_same_run(task, in_process, running_ray, monkeypatch):
+def test_ray_actors_give_the_same_run(task, in_process, monkeypatch):
     actors = task.actors
     scored, loaded = Counter(), set()
     send, idle, load = RayPool.send, RayPool.idle, RayPool.load
@@ -143,7 +143,7 @@ def test_threads_give_the_same_run(task, in_process, monkeypatch, capsys):
     assert_same_run(run, in_process)
 
 
-def test_moving_from_threads_to_ray_changes_nothing(running_ray, monkeypatch):
+def test_moving_from_threads_to_ray_changes_nothing(monkeypatch):
     settings = {"models": ["linear"], "n_trials": 150, "repeats": 2}
     expected = quick_tune(make_table(), **settings)
     on_ray, send, score = [], RayPool.send, CrossValidation.score
@@ -162,17 +162,18 @@ def test_moving_from_threads_to_ray_changes_nothing(running_ray, monkeypatch):
     assert_same_trials(moved.trials, expected.trials)
 
 
-def test_moving_to_ray_midway_changes_nothing(running_ray, monkeypatch, capsys):
+def test_moving_to_ray_midway_changes_nothing(monkeypatch, capsys):
     def slow_here(params):
         time.sleep(0 if "DISTOPT_WORKER" in os.environ else 0.1)
         return params["x"] ** 2
 
+    monkeypatch.setattr(placement, "_usable_cpus", lambda: 2)
     monkeypatch.setattr(growing_pool, "RAY_SECONDS", 0.5)
     settings = {"space": {"x": Real(-1, 2)}, "n_trials": 600, "optimizer": "mvo-classic"}
     moved = distopt.minimize(slow_here, **settings, random_state=0, n_jobs="auto", progress=True)
 
     said = capsys.readouterr().err
-    assert said.index("Running in this process") < said.index("Running on Ray actors")
+    assert said.index("Running in this process") < said.index("Running on 2 Ray actors")
     assert moved.trials["seconds"].iloc[0] >= 0.1 > moved.trials["seconds"].iloc[-1]
     expected = distopt.minimize(lambda params: params["x"] ** 2, **settings, random_state=0)
     assert moved.trials["params"].equals(expected.trials["params"])
