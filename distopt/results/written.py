@@ -17,7 +17,7 @@ from distopt.storage import Folder
 
 RECORD = ".written"
 
-_OWN_PAGE = " · distopt</title>"
+OWN_PAGE = " · distopt</title>".encode()
 _FIGURE_LINK = re.compile(r'<a href="(figures/\w+\.(?:png|svg))">')
 
 
@@ -80,8 +80,8 @@ def _named_without_a_record(folder: Folder, present: set[str]) -> list[str]:
     """Format 1 kept no record. Its summary names its models, and its page links to its figures."""
     names = [layout.LEADERBOARD] if layout.BATCH_MARK in present else []
     for name in present & {layout.REPORT, layout.INDEX}:
-        if _OWN_PAGE in (page := folder.read(name).decode(errors="replace")):
-            names += [name, *_FIGURE_LINK.findall(page)]
+        if OWN_PAGE in (page := folder.read(name)):
+            names += [name, *_FIGURE_LINK.findall(page.decode(errors="replace"))]
     with contextlib.suppress(ValueError, LookupError, TypeError):
         match json.loads(folder.read(layout.SUMMARY)) if layout.SUMMARY in present else None:
             case {"format": 1 | 2 as version, "header": {"identity": _}, "leaderboard": rows}:
