@@ -7,7 +7,7 @@ a leading apostrophe, as does text that starts with one.
 import csv
 import io
 import re
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 _NEEDS_APOSTROPHE = r"^('|[\t\r]|\s*[=+\-@])"
 _QUOTED_CELL = re.compile(rb"""\"'?([^"]*(?:""[^"]*)*)\"""")
+_FIRST_ROWS = re.compile(rb'(?:(?:[^"\n]++|"[^"]*+")*+\n){200}')
+_BLOCK_BYTES = 2**24
 
 
 def csv_bytes(frame: "pd.DataFrame", delimiter: str = ",") -> bytes:
@@ -35,16 +37,36 @@ def csv_bytes(frame: "pd.DataFrame", delimiter: str = ",") -> bytes:
 
 def read_own_csv(data: bytes) -> "pd.DataFrame":
     """The values that `csv_bytes` was given. A column of whole numbers comes back as integers."""
-    # Arrow infers types without regard to quotes, so mark every quoted cell as text.
-    marked = _QUOTED_CELL.sub(rb'''"'\1"''', data)
-    table = arrow_csv.read_csv(
-        pa.BufferReader(marked),
-        arrow_csv.ReadOptions(use_threads=False, block_size=min(len(marked) + 1, 2**30)),
-        arrow_csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False),
-        arrow_csv.ConvertOptions(null_values=[""], strings_can_be_null=True),
-    )
-    names = [name.removeprefix("'") for name in table.column_names]
+    names, known = _names_and_types(data)
+    places = list(map(str, range(len(names))))
+    types = {at: kind for at, kind in zip(places, known, strict=True) if pa.types.is_string(kind)}
+    table = _parsed(data, types, column_names=places, skip_rows_after_names=1)
     return pa.table([_restored(column) for column in table.columns], names=names).to_pandas()
+
+
+def _names_and_types(data: bytes) -> tuple[list[str], list[pa.DataType]]:
+    """From the first rows, unless they leave a column blank."""
+    first = _FIRST_ROWS.match(data)
+    for rows in (first[0] if first else data, data):
+        # Arrow infers types without regard to quotes, so mark every quoted cell as text.
+        schema = _parsed(_QUOTED_CELL.sub(rb'''"'\1"''', rows), {}).schema
+        if len(rows) == len(data) or pa.null() not in schema.types:
+            break
+    return [name.removeprefix("'") for name in schema.names], schema.types
+
+
+def _parsed(data: bytes, types: dict[str, pa.DataType], **reading: Any) -> pa.Table:
+    return arrow_csv.read_csv(
+        pa.BufferReader(data),
+        arrow_csv.ReadOptions(use_threads=False, block_size=_BLOCK_BYTES, **reading),
+        arrow_csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False),
+        arrow_csv.ConvertOptions(
+            column_types=types,
+            null_values=[""],
+            strings_can_be_null=True,
+            quoted_strings_can_be_null=False,
+        ),
+    )
 
 
 def _escaped(column: pa.ChunkedArray) -> pa.ChunkedArray:

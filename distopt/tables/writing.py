@@ -34,7 +34,8 @@ def check_writable(file_name: str) -> None:
 
 def _text_bytes(frame: "pd.DataFrame", delimiter: str = ",") -> bytes:
     """With quotes only where they are needed, for cut and grep."""
-    return _PLAIN_OR_QUOTED.sub(rb"\1\2", csv_bytes(frame, delimiter))
+    # As `sub` with both groups, which would run Python code for each cell.
+    return b"".join(filter(None, _PLAIN_OR_QUOTED.split(csv_bytes(frame, delimiter))))
 
 
 def _workbook_bytes(frame: "pd.DataFrame") -> bytes:

@@ -39,3 +39,9 @@ def test_missing_text_and_no_rows():
     frame = pd.DataFrame({"cause": [None, "", "timeout"], "loss": [np.nan, np.inf, 1.0]})
     pd.testing.assert_frame_equal(read_own_csv(csv_bytes(frame)), frame)
     assert read_own_csv(csv_bytes(frame[:0])).columns.tolist() == ["cause", "loss"]
+
+
+def test_text_stays_text_however_far_down_it_starts():
+    frame = pd.DataFrame({"early": ["007", 'a\n"b', ""] * 100, "n": [1] * 299 + [1.5]})
+    for each in (frame, frame.assign(late=[None] * 299 + ["1"])):
+        pd.testing.assert_frame_equal(read_own_csv(csv_bytes(each)), each)

@@ -1,6 +1,7 @@
 """One feature: what the training table showed of it, and how to read it in new rows."""
 
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -9,8 +10,8 @@ from distopt.arrays import Floats
 from distopt.errors import InputError
 from distopt.tables import limits
 from distopt.tables.columns.values.codes import as_mark, find_codes
-from distopt.tables.columns.values.kinds import Kind, read_notated
-from distopt.tables.columns.values.levels import Words, distinct_words, find_levels, level_codes
+from distopt.tables.columns.values.kinds import Kind, read_notated, read_quantities
+from distopt.tables.columns.values.levels import LevelCodes, Words, distinct_words, find_levels
 from distopt.tables.columns.values.marks import missing_words, own_marks
 from distopt.tables.columns.values.notation import Notation
 from distopt.tables.read.table import Cells
@@ -43,13 +44,21 @@ class Column:
     def encode(self, cells: Cells, as_trained: bool = False) -> Floats:
         """With `as_trained`, this column's own decimal mark goes before the file's."""
         if self.kind == "category":
-            return level_codes(distinct_words(cells, self.missing), self.levels, self.exact)
+            return self._codes(distinct_words(cells, self.missing))
         notation = self.notation
         if not as_trained:
-            notation = replace(notation, decimal=None)
+            notation = self._in_any_locale
         elif notation.decimal not in (None, cells.table.options.decimal):
             cells = replace(cells, values=cells.as_written())
-        return read_notated(cells, self.kind, notation, self.missing)[0]
+        return read_quantities(cells, self.kind, notation, self.missing)
+
+    @cached_property
+    def _codes(self) -> LevelCodes:
+        return LevelCodes(self.levels, self.exact)
+
+    @cached_property
+    def _in_any_locale(self) -> Notation:
+        return replace(self.notation, decimal=None)
 
 
 def read_column(cells: Cells, kind: Kind, as_is: bool = False) -> tuple[Column, Floats]:
@@ -81,4 +90,4 @@ def read_ids(cells: Cells) -> tuple[Column, Floats]:
 
 def _with_levels(column: Column, words: Words) -> tuple[Column, Floats]:
     levels = find_levels(words, missing_words(words.names, words.marks), merge=not column.exact)
-    return replace(column, levels=levels), level_codes(words, levels)
+    return replace(column, levels=levels), LevelCodes(levels)(words)

@@ -1,7 +1,7 @@
 """Chooses the features among a table's columns, and reads them."""
 
 import contextlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -34,8 +34,8 @@ class FeatureReader:
         self._names = candidate_features(roles, table)
         self._insisted = {*roles.features, *roles.categories, *roles.keep, roles.time}
         # A column that is left out still tells which rows belong together.
-        taken = named_columns(roles).values()
-        self._free = [n for n in table.names if n not in taken and table.names.count(n) == 1]
+        taken, counts = named_columns(roles).values(), Counter(table.names)
+        self._free = [n for n in table.names if n not in taken and counts[n] == 1]
         self._identifiers = {name for name in self._free if identifiers.is_identifier(table[name])}
         self._dated: dict[str, tuple[Column, Floats]] = {}
 

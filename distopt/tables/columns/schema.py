@@ -14,7 +14,8 @@ from distopt.tables.columns.target import Label
 from distopt.tables.columns.values.doubts import naming_every_doubt
 from distopt.tables.columns.values.kinds import read_quantities
 from distopt.tables.options import ReadOptions, Source
-from distopt.tables.read.reading import Reading
+from distopt.tables.read.frames import read_array
+from distopt.tables.read.reading import Reading, ReadRequest
 from distopt.tables.read.sources import read_table, within_memory
 from distopt.tables.read.table import Cells, Table, folded
 from distopt.tables.wording import counted, listed
@@ -72,9 +73,11 @@ class Schema:
         options: ReadOptions = ReadOptions(),  # noqa: B008 (frozen)
     ) -> Table:
         """Every row of new data, read as the training table was."""
+        if self.missing:
+            options = replace(options, missing=self.missing + options.missing)
         if isinstance(source, np.ndarray | list | tuple):
-            source = self._named(source)
-        options = replace(options, missing=self.missing + options.missing)
+            request = ReadRequest("the table", options, self.inputs, self.reading, every_row=True)
+            return read_array(request, self._checked(source))
         return read_table(source, options, self.inputs, trained=self.reading, every_row=True)
 
     def encode_table(self, table: Table) -> tuple[Floats, Floats | None]:
@@ -103,16 +106,14 @@ class Schema:
         *_, name = table.find([*others, column.name], "it names the groups")
         return column.encode(table[name])
 
-    def _named(self, rows: Any) -> Source:
-        import pandas as pd
-
+    def _checked(self, rows: Any) -> np.ndarray:
         array = rows if isinstance(rows, np.ndarray) else np.array(rows, dtype=object)
         if array.ndim != 2 or array.shape[1] != len(self.inputs):
             raise InputError(
                 f"the array has shape {array.shape}, but the model needs rows of "
                 f"{counted(len(self.inputs), 'column')}: {listed(self.inputs)}"
             )
-        return pd.DataFrame(array, columns=self.inputs, copy=False)
+        return np.asarray(array) if isinstance(array, np.matrix) else array
 
 
 def read_exposure(cells: Cells) -> Floats:

@@ -13,9 +13,9 @@ from distopt.tables.columns.values.codes import as_mark, find_codes
 from distopt.tables.columns.values.doubts import DoubtfulMarks
 from distopt.tables.columns.values.kinds import infer_kind, read_notated
 from distopt.tables.columns.values.levels import (
+    LevelCodes,
     distinct_words,
     find_levels,
-    level_codes,
     level_name,
 )
 from distopt.tables.columns.values.marks import is_missing, missing_words
@@ -60,7 +60,7 @@ def read_known_target(cells: Cells, classes: Sequence[Label], as_is: bool) -> Fl
     levels = [level_name(str(label)) for label in classes]
     if _all_numeric(levels):
         words.marks.update(name for name in words.names if is_missing(name, ()))
-    y = level_codes(words, levels)
+    y = LevelCodes(levels)(words)
     if (y == len(classes)).any():
         raise cells.error(y == len(classes), "is a class that the training table does not have")
     return y
@@ -130,7 +130,7 @@ def _read_classes(cells: Cells, numeric: bool, as_is: bool) -> tuple[Floats, tup
     levels = list(find_levels(words, gaps, merge=not as_is))
     if _all_numeric(levels):
         levels.sort(key=_numeric_order)
-    y = level_codes(words, levels)
+    y = LevelCodes(levels)(words)
     first_rows = [int(np.argmax(words.places == words.names.index(level))) for level in levels]
     written = cells.as_written().take(first_rows).to_pylist() if levels else []
     return y, _as_labels(written)

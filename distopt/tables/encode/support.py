@@ -1,6 +1,7 @@
 """Where the training rows lie, so that new rows outside them can be told."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -38,7 +39,7 @@ class Support:
         support = cls(schema, least, most, np.fmax(spread, width / 100), X[rows[:SAMPLE_ROWS]])
         nearest = np.partition(support._squared_gaps(X[rows]), 1, axis=1)
         others = np.where(np.arange(len(rows)) < SAMPLE_ROWS, nearest[:, 1], nearest[:, 0])
-        return cls(**vars(support) | {"usual_gap": np.sqrt(np.quantile(others, USUAL_GAP))})
+        return replace(support, usual_gap=np.sqrt(np.quantile(others, USUAL_GAP)))
 
     def excess(self, X: Floats) -> Floats:
         """How far each cell lies outside its column's range, in standard deviations."""
@@ -63,17 +64,25 @@ class Support:
             "unseen": self.unseen(X),
             "blank": np.isnan(X),
         }
-        texts = np.full(len(X), "", dtype=object)
-        for source, column in enumerate(self.schema.features):
-            for fault, cells in faults.items():
-                texts[cells[:, source]] += f"; {column.name} {fault}"
-        return [text[2:] for text in texts]
+        texts, names = np.full(len(X), "", dtype=object), list(faults)
+        found = np.transpose([cells.any(axis=0) for cells in faults.values()])
+        for source, fault in np.argwhere(found).tolist():
+            cells = faults[names[fault]][:, source]
+            texts[cells] += f"; {self.schema.features[source].name} {names[fault]}"
+        return [text[2:] for text in texts.tolist()]
 
     def _squared_gaps(self, X: Floats) -> Any:
-        a, b = self._standard(X), self._standard(self.sample)
+        a, b = self._standard(X), self._standard_sample
         return np.maximum((a**2).sum(axis=1)[:, None] - 2 * a @ b.T + (b**2).sum(axis=1), 0)
 
     def _standard(self, X: Floats) -> Floats:
-        centre = pd.DataFrame(self.sample).median().to_numpy()
         with np.errstate(over="ignore"):
-            return np.nan_to_num(((X - centre) / self.spread).clip(-_FARTHEST, _FARTHEST))
+            return np.nan_to_num(((X - self._centre) / self.spread).clip(-_FARTHEST, _FARTHEST))
+
+    @cached_property
+    def _centre(self) -> Floats:
+        return pd.DataFrame(self.sample).median().to_numpy()
+
+    @cached_property
+    def _standard_sample(self) -> Floats:
+        return self._standard(self.sample)

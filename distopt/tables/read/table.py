@@ -5,6 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -36,7 +37,12 @@ class Table:
         return len(self.lines)
 
     def __getitem__(self, name: str) -> "Cells":
-        return Cells(self, name, self.columns[self.names.index(name)])
+        return Cells(self, name, self.columns[self._places[name]])
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        """Of equal names, the first."""
+        return {name: place for place, name in reversed(list(enumerate(self.names)))}
 
     def keep(self, rows: Bools) -> "Table":
         if rows.all():
@@ -56,6 +62,8 @@ class Table:
 
     def find(self, wanted: Sequence[str], purpose: str) -> list[str]:
         """This table's spelling of each name. An exact match wins, so T and t can both exist."""
+        if len(self._places) == len(self.names) and self._places.keys() >= set(wanted):
+            return list(wanted)
         exact, loose = defaultdict(list), defaultdict(list)
         claimed = set(wanted)
         for name in self.names:

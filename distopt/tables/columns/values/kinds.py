@@ -57,22 +57,26 @@ def infer_kind(cells: Cells) -> Kind:
     return "number" if is_measured else "category"
 
 
-def read_quantities(cells: Cells, kind: Kind) -> Floats:
+def read_quantities(
+    cells: Cells, kind: Kind, trained: Notation | None = None, marks: tuple[str, ...] = ()
+) -> Floats:
     """A column of numbers or dates, with NaN for missing cells. Any other cell is an error."""
-    return read_notated(cells, kind)[0]
+    return _read(cells, kind, trained, marks, "")[0]
 
 
-def read_notated(
-    cells: Cells,
-    kind: Kind,
-    trained: Notation | None = None,
-    marks: tuple[str, ...] = (),
-    advice: str = "",
-) -> tuple[Floats, Notation]:
+def read_notated(cells: Cells, kind: Kind, advice: str = "") -> tuple[Floats, Notation]:
     """The values and how they were written. `advice` is a further way out of a stop."""
+    values, notation = _read(cells, kind, None, (), advice)
+    peak = np.fmax(-np.fmin.reduce(values, initial=0), np.fmax.reduce(values, initial=0))
+    notation = notation or Notation(cells.table.options.decimal, unit="")
+    return values, replace(notation, fractions=bool(peak <= 1))
+
+
+def _read(
+    cells: Cells, kind: Kind, trained: Notation | None, marks: tuple[str, ...], advice: str
+) -> tuple[Floats, Notation | None]:
     marks += given_marks(cells)
-    notation = Notation(cells.table.options.decimal, unit="")
-    is_dated = pa.types.is_timestamp(cells.values.type)
+    notation, is_dated = None, pa.types.is_timestamp(cells.values.type)
     if cells.is_text or (kind == "date" and not is_dated):
         values, notation = _parse(cells, kind, trained, marks, advice)
     elif is_dated and kind != "date":
@@ -80,14 +84,13 @@ def read_notated(
     else:
         values = dates.to_days(cells.values) if is_dated else to_floats(cells.values)
 
-    if kind == "number" and (numbers := numeric_marks(marks)):
+    if marks and kind == "number" and (numbers := numeric_marks(marks)):
         values = np.where(np.isin(values, numbers), np.nan, values)
     if trained and trained.unit == "%" and not cells.is_text:
         _check_units(cells, Parsed(values, None), "%", trained, advice)
-    peak = np.fmax(-np.fmin.reduce(values, initial=0), np.fmax.reduce(values, initial=0))
-    if np.isinf(peak):
-        raise DoubtfulMarks(str(cells.error(np.isinf(values), "is infinite")), ["inf"])
-    return values, replace(notation, fractions=bool(peak <= 1))
+    if np.count_nonzero(infinite := np.isinf(values)):
+        raise DoubtfulMarks(str(cells.error(infinite, "is infinite")), ["inf"])
+    return values, notation
 
 
 def numeric_marks(marks: Iterable[str]) -> list[float]:

@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from decimal import Context
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -49,8 +50,9 @@ def level_key(name: str) -> str:
 
 
 def distinct_words(cells: Cells, marks: Iterable[str] = ()) -> Words:
-    encoded = pc.dictionary_encode(cells.values, null_encoding="encode").combine_chunks()
-    words = encoded.dictionary.cast(pa.string()).fill_null("").to_pylist()
+    distinct, places = _distinct(cells.values)
+    texts = distinct if cells.is_text else distinct.cast(pa.string())
+    words = [word or "" for word in texts.to_pylist()]
     if pa.types.is_timestamp(cells.values.type):  # as a CSV file would spell them
         words = [re.sub(r"( 00:00:00)?(\.0+)?$", "", word) for word in words]
     elif cells.table.options.decimal == ",":
@@ -61,7 +63,14 @@ def distinct_words(cells: Cells, marks: Iterable[str] = ()) -> Words:
     if guarded := set(filter(_GUARD.match, names)):
         guarded &= {f"'{name}" for name in names}
         names = [name[1:] if name in guarded else name for name in names]
-    return Words(names, encoded.indices.to_numpy(), marks)
+    return Words(names, places, marks)
+
+
+def _distinct(values: pa.ChunkedArray) -> tuple[pa.Array | pa.ChunkedArray, Ints]:
+    if len(values) == 1:
+        return values, np.zeros(1, np.int32)
+    encoded = pc.dictionary_encode(values, null_encoding="encode").combine_chunks()
+    return encoded.dictionary, encoded.indices.to_numpy()
 
 
 def find_levels(words: Words, gaps: Collection[str], merge: bool) -> tuple[str, ...]:
@@ -82,14 +91,27 @@ def loose_codes(levels: Sequence[str]) -> dict[str, int]:
     return {key: places[names[0]] for key, names in _by_key(levels).items() if len(names) == 1}
 
 
-def level_codes(words: Words, levels: Sequence[str], exact: bool = False) -> Floats:
-    """Each cell's place in `levels`: NaN if it is missing, len(levels) if it is new."""
-    codes = dict.fromkeys(AMONG_WORDS | words.marks, np.nan)
-    codes.update((level, code) for code, level in enumerate(levels))
-    if unknown := set(words.names).difference(codes):
-        loose = {} if exact else loose_codes(levels)
-        codes.update((name, loose.get(level_key(name), len(levels))) for name in unknown)
-    return np.array([codes[name] for name in words.names], dtype=float)[words.places]
+class LevelCodes:
+    """Gives each cell its place in `levels`: NaN if it is missing, len(levels) if it is new."""
+
+    def __init__(self, levels: Sequence[str], exact: bool = False) -> None:
+        self._levels, self._exact = levels, exact
+        self._places = {level: place for place, level in enumerate(levels)}
+
+    def __call__(self, words: Words) -> Floats:
+        codes = [self._code(name, words.marks) for name in words.names]
+        return np.array(codes, dtype=float)[words.places]
+
+    def _code(self, name: str, marks: set[str]) -> float:
+        if name in self._places:
+            return self._places[name]
+        if name in AMONG_WORDS or name in marks:
+            return np.nan
+        return self._loose.get(level_key(name), len(self._levels))
+
+    @cached_property
+    def _loose(self) -> dict[str, int]:
+        return {} if self._exact else loose_codes(self._levels)
 
 
 def _by_key(names: Iterable[str]) -> dict[str, list[str]]:

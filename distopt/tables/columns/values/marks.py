@@ -39,7 +39,7 @@ def missing_words(words: Collection[str], extra: Collection[str]) -> set[str]:
 
 def given_marks(cells: Cells) -> tuple[str, ...]:
     """The user's marks that hold in this column."""
-    return common_marks(cells.table) + own_marks(cells)
+    return cells.table.options.missing and common_marks(cells.table) + own_marks(cells)
 
 
 def common_marks(table: Table) -> tuple[str, ...]:

@@ -158,7 +158,9 @@ def numbers_or_nan(cells: Cells) -> Floats:
 
 
 def to_floats(values: pa.ChunkedArray) -> Floats:
-    floats: Floats = values.cast(pa.float64(), safe=False).to_numpy()
+    if not (pa.types.is_floating(values.type) or pa.types.is_integer(values.type)):
+        values = values.cast(pa.float64(), safe=False)
+    floats: Floats = values.to_numpy().astype(np.float64, copy=False)
     return floats
 
 
