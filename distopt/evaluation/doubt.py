@@ -14,24 +14,38 @@ LEAST_EFFECT = 0.1
 """No input is taken to matter less than this share of an average one, far from the data."""
 
 
-def doubt_of(X: Floats, support: Support, predict: Callable[[Floats], Floats]) -> Floats:
+class Doubt:
     """A standard deviation for each row, which is zero among the training rows.
 
     An input's effect is how far the predictions move when it moves by a standard deviation. A
     blank or unseen input adds its effect once, and one out of range once for each standard
     deviation by which it is out. A gap between the row and all training rows adds likewise.
     """
-    sample = support.sample[:MEASURED_ROWS]
-    usual = predict(sample)
-    spread = Targets.of(usual, None).spread or float(np.abs(usual).max()) or 1.0
-    average = 1 / np.sqrt(X.shape[1])
-    moves = support.excess(X) + (np.isnan(X) | support.unseen(X))
-    moved = np.flatnonzero(moves.any(axis=0))
-    effects = np.full(len(moved), average)
-    if len(moved) and X.shape[1] <= MOST_MEASURED_FEATURES:
-        changes = (predict(_swapped(sample, moved)).reshape(len(moved), -1) - usual) / spread
-        effects = np.maximum(np.sqrt((changes**2).mean(axis=1) / 2), LEAST_EFFECT * average)
-    return spread * np.sqrt(moves[:, moved] ** 2 @ effects**2 + (support.gap(X) * average) ** 2)
+
+    def __init__(self, support: Support, predict: Callable[[Floats], Floats]) -> None:
+        self._support, self._predict = support, predict
+        self._sample = support.sample[:MEASURED_ROWS]
+        self._usual = usual = predict(self._sample)
+        self._spread = Targets.of(usual, None).spread or float(np.abs(usual).max()) or 1.0
+        features = self._sample.shape[1]
+        self._average = 1 / np.sqrt(features)
+        is_measured = features <= MOST_MEASURED_FEATURES
+        self._effects = np.full(features, np.nan if is_measured else self._average)
+
+    def __call__(self, X: Floats) -> Floats:
+        support = self._support
+        moves = support.excess(X) + (np.isnan(X) | support.unseen(X))
+        moved = np.flatnonzero(moves.any(axis=0))
+        squares = moves[:, moved] ** 2 @ self._effects_of(moved) ** 2
+        return self._spread * np.sqrt(squares + (support.gap(X) * self._average) ** 2)
+
+    def _effects_of(self, features: Ints) -> Floats:
+        """Each is measured when it is first needed."""
+        if len(new := features[np.isnan(self._effects[features])]):
+            swapped = self._predict(_swapped(self._sample, new)).reshape(len(new), -1)
+            sizes = np.sqrt((((swapped - self._usual) / self._spread) ** 2).mean(axis=1) / 2)
+            self._effects[new] = np.maximum(sizes, LEAST_EFFECT * self._average)
+        return self._effects[features]
 
 
 def _swapped(sample: Floats, features: Ints) -> Floats:

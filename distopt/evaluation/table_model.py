@@ -12,8 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 from distopt import steps
 from distopt.arrays import Bools, Floats, Ints
 from distopt.errors import InputError
+from distopt.evaluation.blocks import in_blocks
 from distopt.evaluation.contributions import background_size, representatives, shapley_values
-from distopt.evaluation.doubt import doubt_of
+from distopt.evaluation.doubt import Doubt
 from distopt.evaluation.known_groups.model import KnownGroups
 from distopt.evaluation.metrics import Estimates
 from distopt.evaluation.tasks import Classification, Task
@@ -25,6 +26,7 @@ from distopt.evaluation.training import (
     scores_in_target_units,
 )
 from distopt.models.family import Estimator
+from distopt.models.own import OwnClassifier, OwnRegressor
 from distopt.progress import progress_display
 from distopt.tables import Encoding, Preprocessor, ReadOptions, Schema
 from distopt.tables.encode.support import Support
@@ -54,6 +56,7 @@ class TableModel(BaseEstimator):
     support_: Support
     calibration_: Any
     groups_: KnownGroups | None = None
+    _doubt: Doubt | None = None
 
     def __init__(
         self,
@@ -104,7 +107,7 @@ class TableModel(BaseEstimator):
             for name, estimator in self.estimators.items()
         }
         self.support_, self.calibration_ = Support.fit(self.schema, X), None
-        self.groups_ = None
+        self.groups_ = self._doubt = None
         return self
 
     def predict(self, X: Any, options: ReadOptions | None = None) -> Any:
@@ -191,20 +194,27 @@ class TableModel(BaseEstimator):
         return np.full(len(decisions), 0 if label is None else class_number(self.schema, label))
 
     def _estimates(self, inputs: _Inputs) -> Estimates:
-        check_is_fitted(self, "parts_")
+        if not hasattr(self, "parts_"):
+            check_is_fitted(self, "parts_")
         X, exposure, ids = inputs
-        preprocessors = {part.preprocessor for part in self.parts_.values()}
-        matrices = {each: each.transform(X) for each in preprocessors}
-        rates: Any = sum(
-            self.shares[name] * steps.run(part.steps(self.task), matrices[part.preprocessor])
-            for name, part in self.parts_.items()
-        )
+        # Nothing says that a user's estimator may be called from two threads.
+        own = OwnRegressor, OwnClassifier
+        is_foreign = any(type(part.estimator) in own for part in self.parts_.values())
+        rates = in_blocks(self._rates, X, threaded=not is_foreign)
         if self.calibration_ is None:
             return self._plain(in_target_units(rates, exposure))
         scores = steps.run(self.task.link.steps, rates)
         if self.groups_ and ids is not None:
             scores = self.groups_.moved(scores, X, ids)
         return self.calibration_.of_scores(scores_in_target_units(scores, exposure))
+
+    def _rates(self, X: Floats) -> Any:
+        preprocessors = {part.preprocessor for part in self.parts_.values()}
+        matrices = {each: each.transform(X) for each in preprocessors}
+        return sum(
+            self.shares[name] * steps.run(part.steps(self.task), matrices[part.preprocessor])
+            for name, part in self.parts_.items()
+        )
 
     @within_memory()
     def _encode(self, X: Any, options: ReadOptions | None = None) -> _Inputs:
@@ -242,7 +252,8 @@ class TableRegressor(RegressorMixin, TableModel):
             raise InputError("this model was fitted again outside a run, so it has no intervals")
         if not self.calibration_.widens:
             return self.calibration_.bounds(predicted, level)
-        doubt = in_target_units(doubt_of(X, self.support_, self.predict_encoded), exposure)
+        self._doubt = self._doubt or Doubt(self.support_, self.predict_encoded)
+        doubt = in_target_units(self._doubt(X), exposure)
         doubt = np.hypot(doubt, self.calibration_.drift_at(X, self.support_))
         lower, upper = self.calibration_.bounds(predicted, level, doubt)
         groups = self.groups_

@@ -60,8 +60,8 @@ class WrappedModel:
     part: Part
 
     def predict(self, X: Floats, cache: CacheScope) -> Floats:
-        blocks = np.split(X, range(BLOCK_ROWS, len(X), BLOCK_ROWS))
-        return np.concatenate([self.part(block) for block in blocks])
+        starts = range(0, max(len(X), 1), BLOCK_ROWS)
+        return np.concatenate([self.part(X[start : start + BLOCK_ROWS]) for start in starts])
 
     def state(self) -> State:
         try:

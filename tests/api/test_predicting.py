@@ -2,13 +2,16 @@
 
 import io
 import pickle
+import threading
 from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
+from threadpoolctl import threadpool_limits
 
 import distopt
+from distopt.evaluation import blocks
 from tests.helpers import command, make_table, quick_tune
 
 
@@ -154,3 +157,30 @@ def test_export_replaces_only_an_earlier_export(folder, tmp_path, table_file):
     exported = pickle.loads((tmp_path / "m.pkl").read_bytes())
     expected = distopt.load(folder).model.predict(make_table())
     np.testing.assert_allclose(exported.predict(make_table()), expected, 1e-6)
+
+
+def test_a_long_table_is_predicted_in_blocks_alike_on_any_number_of_threads(folder, monkeypatch):
+    model, table = distopt.load(folder).models["blend"], make_table(300, seed=1)
+    whole, seen = model.predict(table), set()
+    rates = model._rates
+    monkeypatch.setattr(model, "_rates", lambda X: seen.add(threading.get_ident()) or rates(X))
+    monkeypatch.setattr(blocks, "BLOCK_ROWS", 70)
+    monkeypatch.setattr(blocks.joblib, "cpu_count", lambda: 3)
+
+    with threadpool_limits(1):
+        alone = model.predict(table)
+    assert seen == {threading.get_ident()}
+    with threadpool_limits(3):
+        together = model.predict(table)
+    assert len(seen) > 1
+
+    np.testing.assert_array_equal(together, alone)
+    np.testing.assert_allclose(alone, whole, rtol=1e-12)
+
+
+def test_a_rows_interval_does_not_depend_on_earlier_calls(folder):
+    table = rows(a=[9, 2, np.nan], b=[2, 9, 9], kind=["red", "red", "pink"])
+    together = widths(distopt.load(folder).model, table)
+    model = distopt.load(folder).model
+    one_by_one = [widths(model, table[at : at + 1])[0] for at in range(3)]
+    np.testing.assert_allclose(one_by_one, together, rtol=1e-9)

@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from sklearn.preprocessing import PolynomialFeatures, SplineTransformer
 from distopt.arrays import Bools, Floats, Ints
 from distopt.errors import InputError
 from distopt.models.family import State
+from distopt.models.kernels.simd import item, kernel, put
 
 MAX_TERMS = 2000
 MAX_DEGREE = 30
@@ -75,14 +77,28 @@ class Terms:
 
     def expand(self, X: Floats) -> Floats:
         """Terms by rows."""
-        columns, values = np.ascontiguousarray(X.T), np.empty((self.size, len(X)))
-        known: dict[tuple[int, ...], Any] = {(): 1.0}
-        for product, row in zip(self.products, values, strict=False):
-            known[product] = np.multiply(known[product[:-1]], columns[product[-1]], out=row)
+        columns, values = np.array(X.T, np.float64, order="C"), np.empty((self.size, len(X)))
+        if self.products and self._factors[:, 1].max() >= len(columns):
+            raise InputError("a term's column indices are out of range")
+        _multiply(self._factors, columns, values)
         if self.knots:
-            splines = [_splines(columns[column], at) for column, at in self.knots]
+            splines = [
+                basis(columns[column].clip(at[0], at[-1])).T
+                for (column, at), basis in zip(self.knots, self._bases, strict=True)
+            ]
             np.concatenate(splines, out=values[len(self.products) :])
         return values
+
+    @cached_property
+    def _factors(self) -> Ints:
+        """For each product, one more than the place of its earlier product, and its last column."""
+        places = {product: at for at, product in enumerate([(), *self.products])}
+        pairs = [(places[product[:-1]], product[-1]) for product in self.products]
+        return np.array(pairs, np.int64).reshape(-1, 2).astype(np.uint32)
+
+    @cached_property
+    def _bases(self) -> list[BSpline]:
+        return [_splines(at) for _, at in self.knots]
 
     def names(self, columns: Sequence[str]) -> Iterator[str]:
         yield from (product_name(product, columns) for product in self.products)
@@ -159,14 +175,22 @@ def _knots(column: Floats, count: int) -> Floats:
     return values[np.unique(ranks)]
 
 
-def _splines(column: Floats, knots: Floats) -> Floats:
-    """B-splines by rows, level beyond the outer knots, as `SplineTransformer` has them."""
+@kernel
+def _multiply(factors: Ints, columns: Floats, values: Floats) -> None:
+    for term in range(len(factors)):
+        earlier, column = np.int64(factors[term, 0]) - 1, factors[term, 1]
+        for row in range(values.shape[1]):
+            factor = item(values, (earlier, row)) if earlier >= 0 else 1.0
+            put(values, (term, row), factor * item(columns, (column, row)))
+
+
+def _splines(knots: Floats) -> BSpline:
+    """From values within the knots to rows by B-splines, as `SplineTransformer` has them."""
     steps = np.arange(1, SPLINE_DEGREE + 1)
     before = knots[0] - (knots[1] - knots[0]) * steps[::-1]
     after = knots[-1] + (knots[-1] - knots[-2]) * steps
-    inside, extended = column.clip(knots[0], knots[-1]), np.concatenate([before, knots, after])
-    # Nothing is extrapolated, but saying so skips a slow check of the bounds.
-    return BSpline.design_matrix(inside, extended, SPLINE_DEGREE, extrapolate=True).toarray().T
+    each_alone = np.eye(len(knots) + SPLINE_DEGREE - 1)
+    return BSpline(np.concatenate([before, knots, after]), each_alone, SPLINE_DEGREE)
 
 
 def _times_first(others: Sequence[int]) -> Any:

@@ -132,8 +132,20 @@ class Trained(Estimator, Generic[M]):
         return chain(checks, partial(np.asarray, dtype=np.float64), exported)
 
     def _outputs(self, X: ArrayLike) -> Floats:
-        check_is_fitted(self, "model_")
-        return self.model_.predict(self._validated(X, reset=False), CacheScope(Cache(0)))
+        if not self._is_valid(X):
+            check_is_fitted(self, "model_")
+            X = self._validated(X, reset=False)
+        return self.model_.predict(np.ascontiguousarray(X), CacheScope(Cache(0)))
+
+    def _is_valid(self, X: Any) -> bool:
+        """As it is. scikit-learn's checks take several times as long as predicting one row."""
+        if type(X) is not np.ndarray or X.dtype != np.float64 or not X.size:
+            return False
+        if not hasattr(self, "model_") or hasattr(self, "feature_names_in_"):
+            return False
+        return X.shape[1:] == (self.n_features_in_,) and bool(
+            np.isfinite(X).all() or (get_tags(self).input_tags.allow_nan and not np.isinf(X).any())
+        )
 
     def _validated(self, *data: ArrayLike, **options: Any) -> Any:
         finite = "allow-nan" if get_tags(self).input_tags.allow_nan else True

@@ -4,11 +4,12 @@ Each query's neighbours are found once for all members. A member walks down that
 row as often as it drew it, until it has k.
 """
 
+import contextlib
 import math
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -40,6 +41,8 @@ MARGIN = 4.4
 """Standard deviations by which a list should exceed what a walk needs."""
 LARGE = 8192
 """With more queries than this, distances are measured again, to leave the cache to the lists."""
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -149,6 +152,13 @@ class NeighbourModel:
         return math.ceil(expected * len(self.y) / self.draws)
 
 
+def _unlocked(method: Callable[[Any], T]) -> "cached_property[T]":
+    """Python 3.11 has one lock for all instances, under which threads would search in turn."""
+    cached = cached_property(method)
+    vars(cached)["lock"] = contextlib.nullcontext()
+    return cached
+
+
 @dataclass(frozen=True)
 class _Lists:
     """The neighbours of some rows of X, by some of the columns; found when first needed."""
@@ -180,11 +190,11 @@ class _Lists:
             sums[short] = few.sum_votes(counts, lanes)
         return sums
 
-    @cached_property
+    @_unlocked
     def _longer(self) -> "_Lists":
         return replace(self, needed=self._closeness.shape[1] + 1, large=False)
 
-    @cached_property
+    @_unlocked
     def _near(self) -> Ints:
         length = SHORTEST_LIST
         while length < self.needed:
@@ -192,7 +202,7 @@ class _Lists:
         length = min(length, len(self.model.y))
         return self.cache.get(("near", length), lambda: self._search(length))
 
-    @cached_property
+    @_unlocked
     def _closeness(self) -> Floats:
         length = self._near.shape[1]
         if not self.model.vote.by_distance:
@@ -222,6 +232,8 @@ class _Lists:
 
 def _distinct(X: Floats) -> tuple[Ints, Ints]:
     """Where the distinct rows are, with close ones together, and which of them each row is."""
+    if len(X) == 1:
+        return np.zeros(1, np.intp), np.zeros(1, np.intp)
     whole_rows = np.ascontiguousarray(X).view(f"V{X.shape[1] * X.itemsize}").ravel()
     _, first, inverse = np.unique(whole_rows, return_index=True, return_inverse=True)
     order = split_into_leaves(X[first])[0].ravel()

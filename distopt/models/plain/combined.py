@@ -1,15 +1,20 @@
 """Parts that are made of other parts."""
 
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import astuple, dataclass
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from sklearn.ensemble import AdaBoostRegressor
 
 from distopt.arrays import Floats
+from distopt.models.plain.layers import Embedding, Layer
 from distopt.models.plain.part import Part
+from distopt.models.plain.predictors import Linear
 from distopt.models.plain.sklearn_parts import bagging_of, chain, classifier_of, fitted, then
+
+STACKED_ROWS = 1024
+"""Rows times networks whose layers stay in the processor's cache."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +48,15 @@ class Average(Part, kind="average"):
     classes: int = 0
 
     def __call__(self, X: Floats) -> Floats:
-        return np.mean([member(X) for member in self.members], axis=0)
+        if self._stack is None:
+            return np.mean([member(X) for member in self.members], axis=0)
+        rows = max(32, STACKED_ROWS // len(self.members))
+        sums = [self._stack(X[at : at + rows]).sum(axis=0) for at in range(0, len(X), rows)]
+        return np.concatenate(sums) / len(self.members)
+
+    @cached_property
+    def _stack(self) -> Chain | None:
+        return _stacked(self.members)
 
     def export(self, columns: int) -> Any:
         members = [member.export(columns) for member in self.members]
@@ -52,6 +65,29 @@ class Average(Part, kind="average"):
     @property
     def holds_rows(self) -> bool:
         return any(member.holds_rows for member in self.members)
+
+
+def _stacked(members: list[Part]) -> Chain | None:
+    """Networks with one embedding and one shape as a single chain, with a first axis for them."""
+    networks: list[list[Any]] = []
+    for member in members:
+        match member:
+            case Chain([Embedding() as embedding, *layers], Linear() as last, []):
+                networks.append([embedding, *layers, last])
+            case _:
+                return None
+    embeddings, *hidden, lasts = zip(*networks, strict=True)
+    for embedding in embeddings[1:]:
+        if not all(map(np.array_equal, astuple(embedding), astuple(embeddings[0]))):
+            return None
+
+    def joined(parts: Any, matrix: str, vector: str) -> tuple[Floats, Floats]:
+        matrices, vectors = ([getattr(part, name) for part in parts] for name in (matrix, vector))
+        return np.stack(matrices), np.stack(vectors)[:, None]
+
+    layers = [Layer(*joined(each, "weights", "biases")) for each in hidden]
+    last = Linear(*joined(lasts, "coefficients", "intercepts"), lasts[0].link)
+    return Chain([embeddings[0], *layers], last, [])
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The parts of a neural network that come before its last, linear layer."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property
 from operator import methodcaller
 from typing import Any
 
@@ -29,12 +29,12 @@ class Embedding(Part, kind="embedding"):
     def export(self, columns: int) -> Any:
         return as_transformer([self._branches])
 
-    @property
+    @cached_property
     def _branches(self) -> Branches:
         def scaled(centres: Floats, slopes: Floats) -> list[Step]:
             return [methodcaller("__sub__", centres), methodcaller("__mul__", slopes)]
 
-        stepped = partial(np.take, indices=self.step_columns, axis=1)
+        stepped = methodcaller("take", self.step_columns, axis=1)
         steps: list[Step] = [stepped, *scaled(self.step_centres, self.step_slopes), np.tanh]
         wide: list[Step] = [*scaled(self.centres, self.slopes), np.arcsinh]
         return Branches([wide, steps] if len(self.step_columns) else [wide])

@@ -15,18 +15,22 @@ from sklearn.linear_model import LogisticRegression
 from distopt.arrays import Floats
 from distopt.cache import Cache, CacheScope
 from distopt.models.family import State
-from distopt.models.kernels.matern import correlations
+from distopt.models.kernels.matern import Centres
 from distopt.models.neighbours.model import NeighbourModel, Vote
 from distopt.models.plain.part import Part
 from distopt.models.plain.sklearn_parts import fitted, linear_regressor, then
 
+_SIGNS = np.array([-1.0, 1.0])
+
 
 def undo_link(scores: Floats, link: str) -> Floats:
     """Predictions from rows by scores. Under "logit", two classes have just the second's score."""
-    if link != "logit":
+    if link == "logit":
+        return softmax(scores, axis=-1) if scores.shape[-1] > 1 else expit(scores * _SIGNS)
+    if link == "log":
         with np.errstate(over="ignore"):
-            return np.exp(scores[:, 0]) if link == "log" else scores[:, 0]
-    return softmax(scores, axis=1) if scores.shape[1] > 1 else expit(scores * [-1, 1])
+            return np.exp(scores[..., 0])
+    return scores[..., 0]
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,7 @@ class Linear(Part, kind="linear"):
     link: str = "identity"
 
     def __call__(self, X: Floats) -> Floats:
-        return undo_link(X @ self.coefficients.T + self.intercepts, self.link)
+        return undo_link(X @ self.coefficients.mT + self.intercepts, self.link)
 
     def export(self, columns: int) -> Any:
         if self.link == "logit":
@@ -62,8 +66,12 @@ class KernelSum(Part, kind="kernel sum"):
     holds_rows = True
 
     def __call__(self, X: Floats) -> Floats:
-        blocks = correlations(X / self.lengths, self.rows / self.lengths, self.smoothness)
+        blocks = self._centres.correlations(X / self.lengths)
         return np.concatenate([block @ self.coefficients for block in blocks]) + self.intercept
+
+    @cached_property
+    def _centres(self) -> Centres:
+        return Centres(self.rows / self.lengths, self.smoothness)
 
     def export(self, columns: int) -> Any:
         ridge = KernelRidge(kernel=Matern(self.lengths, nu=self.smoothness or math.inf))

@@ -1,16 +1,16 @@
 """Parts that turn values into other values, before or after a predictor."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-from scipy.stats import yeojohnson
 from sklearn.preprocessing import PowerTransformer
 
 from distopt.arrays import Floats
 from distopt.models.base.terms import Recipe, Terms
 from distopt.models.family import State
+from distopt.models.kernels.marginal_likelihood import warp
 from distopt.models.plain.part import Part
 from distopt.models.plain.sklearn_parts import fitted
 
@@ -26,7 +26,8 @@ class Elementwise(Part, kind="elementwise"):
     operand: Floats | float | None = None
 
     def __call__(self, X: Floats) -> Floats:
-        return self.export()(X)
+        function = FUNCTIONS[self.function]
+        return function(X) if self.operand is None else function(self.operand, X)
 
     def export(self, columns: int = 0) -> Any:
         function = FUNCTIONS[self.function]
@@ -38,11 +39,11 @@ class Warp(Part, kind="yeo-johnson"):
     powers: Floats
 
     def __call__(self, X: Floats) -> Floats:
-        return np.column_stack([yeojohnson(*pair) for pair in zip(X.T, self.powers, strict=True)])
+        return warp(X, self.powers)
 
     def export(self, columns: int) -> Any:
-        warp = PowerTransformer(standardize=False)
-        return fitted(warp, lambdas_=self.powers, n_features_in_=columns)
+        transformer = PowerTransformer(standardize=False)
+        return fitted(transformer, lambdas_=self.powers, n_features_in_=columns)
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,11 @@ class Expansion(Part, kind="terms"):
     terms: State
 
     def __call__(self, X: Floats) -> Floats:
-        return Terms.load(self.terms).expand(X).T
+        return self._terms.expand(X).T
 
     def export(self, columns: int) -> Any:
-        return Terms.load(self.terms).export(Recipe(**self.recipe), columns)
+        return self._terms.export(Recipe(**self.recipe), columns)
+
+    @cached_property
+    def _terms(self) -> Terms:
+        return Terms.load(self.terms)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -19,6 +20,7 @@ from distopt.models.plain.part import Part
 from distopt.models.plain.predictors import undo_link
 from distopt.models.plain.sklearn_parts import fitted
 from distopt.models.trees.nodes import NodeArrays, add_leaves, in_blocks
+from distopt.models.trees.small_trees import SmallTrees
 
 
 class Nodes(NamedTuple):
@@ -78,12 +80,23 @@ class Trees(Part):
         ):
             raise InputError("a tree's node indices are out of range")
 
-    def _add_leaves(self, X: Floats, sums: Floats) -> Floats:
-        if self.columns.max() >= X.shape[1] or sums.shape[1] % self.values.shape[1]:
+    def _add_leaves(self, X: Floats, sums: Floats, small: SmallTrees | None = None) -> Floats:
+        if self._last_column >= X.shape[1] or sums.shape[1] % self.values.shape[1]:
             raise InputError("a tree's column indices are out of range")
-        splits = self.columns, self.thresholds, self.missing_left, self.children
-        add_leaves(NodeArrays(self.roots, *splits, self.values), in_blocks(X), sums)
+        if small:
+            small.add_leaves(X, sums)
+        else:
+            add_leaves(self._nodes, in_blocks(X), sums)
         return sums
+
+    @cached_property
+    def _last_column(self) -> int:
+        return int(self.columns.max())
+
+    @property
+    def _nodes(self) -> NodeArrays:
+        splits = self.columns, self.thresholds, self.missing_left, self.children
+        return NodeArrays(self.roots, *splits, self.values)
 
     def _each(self) -> Iterator[Nodes]:
         for start, stop in zip(self.roots, [*self.roots[1:], len(self.columns)], strict=True):
@@ -137,7 +150,12 @@ class Boosted(Trees, kind="boosted trees"):
     link: str
 
     def __call__(self, X: Floats) -> Floats:
-        return undo_link(self._add_leaves(X, np.tile(self.baselines, (len(X), 1))), self.link)
+        sums = self.baselines[None].repeat(len(X), axis=0)
+        return undo_link(self._add_leaves(X, sums, self._small), self.link)
+
+    @cached_property
+    def _small(self) -> SmallTrees | None:
+        return SmallTrees.of(self._nodes)
 
     def export(self, columns: int) -> Any:
         """A model fitted to zeros, whose private attributes then take these trees."""
