@@ -6,6 +6,7 @@ from scipy.special import ndtr
 from distopt.arrays import Bools, Floats
 from distopt.optimizers.base import View
 from distopt.optimizers.screening import surrogate
+from distopt.optimizers.screening.improvement import expected_improvement
 
 BOLDNESS = 1.25
 """The model's doubts count as this much larger than they are."""
@@ -63,10 +64,7 @@ class Acquisition:
 
 
 def _expected_gains(gains: Floats, deviations: Floats) -> Floats:
-    """The means of normal variables, if what is below zero counts as zero."""
-    scales = BOLDNESS * deviations
-    scores = gains / scales
-    return gains * ndtr(scores) + scales * np.exp(-(scores**2) / 2) / np.sqrt(2 * np.pi)
+    return expected_improvement(gains, BOLDNESS * deviations)
 
 
 def _rays(objectives: int, rng: np.random.Generator) -> Floats:
