@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 LOWEST := .venv-lowest
+# In the order that tests/conftest.py gives, with the longest files first.
+PYTEST := pytest -q -n 2 --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo test test-lowest lint docs bench-setup
+.PHONY: demo test test-lowest test-install lint docs bench-setup
 
 demo: .venv/.installed
 	$(BIN)/distopt tune examples/data/concrete.csv --jobs 2 --out runs/concrete --overwrite
@@ -12,11 +14,15 @@ demo: .venv/.installed
 # Where Python may not write bytecode, every process of every test would compile the package.
 test: .venv/.installed-dev
 	$(BIN)/python -m compileall -q distopt
-	$(BIN)/pytest -q -n 2 --dist loadfile
+	$(BIN)/$(PYTEST)
 
 # On the oldest version that pyproject.toml allows of each dependency. TESTS= picks some.
 test-lowest: $(LOWEST)/.installed
-	$(LOWEST)/bin/pytest -q -n 2 --dist loadfile $(TESTS)
+	$(LOWEST)/bin/$(PYTEST) $(TESTS)
+
+# A wheel and this clone's git URL, each installed outside the checkout, run the main job.
+test-install:
+	PYTHON=$(PYTHON) tests/installed.sh
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

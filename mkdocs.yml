@@ -63,6 +63,7 @@ nav:
       - files.md
       - tables.md
       - effort.md
+      - scale.md
       - evaluation.md
       - predicting.md
       - optimizing.md
