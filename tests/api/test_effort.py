@@ -1,5 +1,6 @@
 """Efforts, time budgets and the allocator."""
 
+import importlib
 import itertools
 import json
 import time
@@ -10,9 +11,11 @@ import pytest
 
 import distopt
 from distopt import InputError
+from distopt.threads import one_thread
 from distopt.tuning.budget import allocation
 from distopt.tuning.budget.allocation import Prospect, allocate
 from tests.api.test_invariants import interrupt_after
+from tests.engine.pools import UnrulyPool
 from tests.helpers import FIVE, assert_same_trials, command, contents, make_table
 
 TABLE = make_table(330)
@@ -57,6 +60,13 @@ def test_more_effort_goes_on_to_the_run_that_it_gives_alone(default, tmp_path):
 @pytest.mark.parametrize("n_jobs", ["auto", 3])
 def test_threads_and_ray_actors_give_the_same_run(default, n_jobs):
     assert_same_run(tune(n_jobs=n_jobs), default)
+
+
+def test_scoring_ahead_on_many_workers_gives_the_same_run(default, monkeypatch):
+    pool = UnrulyPool(seed=0, size=32, loss_rate=0)
+    monkeypatch.setattr(importlib.import_module("distopt.api.tune"), "pool_for", lambda *_: pool)
+    with one_thread():
+        assert_same_run(tune(), default)
 
 
 def test_a_run_that_is_interrupted_twice_ends_the_same(default, tmp_path):

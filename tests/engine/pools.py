@@ -28,6 +28,8 @@ class UnrulyPool(Pool):
         self.busy[worker] = self.workers[worker].run(job, pickle.loads(pickle.dumps(tasks)))
 
     def wait(self, seconds):
+        if not self.busy:
+            return []
         worker = self.rng.choice(list(self.busy))
         results = self.busy.pop(worker)
         self.bytes_returned += len(pickle.dumps(results))

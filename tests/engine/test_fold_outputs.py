@@ -1,4 +1,4 @@
-"""The best trials' predictions reach the coordinator, and no others travel."""
+"""The coordinator keeps the best trials' predictions, and no others."""
 
 import numpy as np
 import pytest
@@ -50,25 +50,19 @@ def every_fold(numbers):
 
 
 @pytest.mark.parametrize("split_seconds", [0, 1])
-def test_only_the_best_trials_outputs_travel(split_seconds, monkeypatch):
+def test_only_the_best_trials_outputs_are_kept(split_seconds, monkeypatch):
     monkeypatch.setattr(search_run, "SPLIT_SECONDS", split_seconds)
-    pool = UnrulyPool(seed=0, loss_rate=0)
-    found = search(pool)
+    found = search(UnrulyPool(seed=0, loss_rate=0))
 
     assert [trial.number for trial in found.best_trials(3)] == best_numbers(found, 3)
     assert found.outputs.keys() == every_fold(best_numbers(found, 3))
     assert_outputs_are_right(found)
-    assert 3 * TRIAL_BYTES < pool.bytes_returned < 3.3 * TRIAL_BYTES
 
 
-def test_a_worker_holds_only_the_best_and_a_generation():
-    pool, held = LocalPool(), []
-
-    def count(trial):
-        held.append(len(pool.workers[0]._jobs[0].outputs[0]) / FOLDS)
-
-    search(pool, callbacks=[count])
-    assert 3 < max(held) <= 3 + MVO().population
+def test_no_outputs_travel_if_none_are_kept():
+    pool = UnrulyPool(seed=0, loss_rate=0)
+    assert not search(pool, keep=0).outputs
+    assert pool.bytes_returned < TRIAL_BYTES
 
 
 def test_a_stopped_search_has_its_outputs_too():
@@ -77,12 +71,9 @@ def test_a_stopped_search_has_its_outputs_too():
     assert found.outputs.keys() == every_fold(best_numbers(found, 3))
 
 
-def test_lost_workers_cost_outputs_and_nothing_else():
-    expected, missing = search(LocalPool()), 0
-    for seed in range(8):
-        found = search(UnrulyPool(seed, loss_rate=0.1))
-        assert [t.params for t in found.trials] == [t.params for t in expected.trials]
-        assert found.outputs.keys() <= expected.outputs.keys()
+def test_lost_workers_cost_no_outputs():
+    expected = search(LocalPool())
+    for seed in range(3):
+        found = search(pool := UnrulyPool(seed, loss_rate=0.1))
+        assert pool.losses and found.outputs.keys() == expected.outputs.keys()
         assert_outputs_are_right(found)
-        missing += len(expected.outputs) - len(found.outputs)
-    assert missing

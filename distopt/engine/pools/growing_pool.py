@@ -45,6 +45,10 @@ class GrowingPool(Pool):
         self._began, self._paid_before = 0.0, False
         self._replies: list[Reply] = []
 
+    @property
+    def n_actors(self) -> int:
+        return self._ray.n_actors if self._ray and self._moving else 0
+
     def idle(self, demand: Demand) -> list[int]:
         if self._session is None and (self._local is None or self._ray_pays(self._local, demand)):
             self._session = RaySession.acquire(self._actors or 1, self._address)

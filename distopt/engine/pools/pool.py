@@ -30,6 +30,11 @@ class Demand(NamedTuple):
 class Pool(ABC):
     """Each worker takes one call at a time, and `wait` answers every call with one reply."""
 
+    @property
+    def n_actors(self) -> int:
+        """How many workers it has now that are processes of their own."""
+        return 0
+
     @abstractmethod
     def idle(self, demand: Demand) -> list[int]:
         """The workers that are free, once the pool has adjusted to `demand`."""

@@ -86,12 +86,12 @@ class RayPool(Pool):
         self._needed_all_at = self._served_at = self._shown_at = time.monotonic()
 
     @property
-    def n_started(self) -> int:
+    def n_actors(self) -> int:
         return sum(actor.started for actor in self._actors.values())
 
     def idle(self, demand: Demand) -> list[int]:
         # Asking for twice what runs lets a cluster double at each step without flooding it.
-        wanted = min(demand.workers, self._limit or max(4, 2 * self.n_started))
+        wanted = min(demand.workers, self._limit or max(4, 2 * self.n_actors))
         for _ in range(wanted - len(self._actors)):
             self._engage(next(self._numbers), self._resting_actor() or self._new_actor())
         self._give_back(wanted)
@@ -288,7 +288,7 @@ class RayPool(Pool):
 
     def _explain_waiting(self) -> None:
         now = time.monotonic()
-        if self.n_started or (self._private and not self._needs.others):
+        if self.n_actors or (self._private and not self._needs.others):
             self._served_at = now
         elif now - self._served_at > SILENCE_SECONDS:
             total, free = (

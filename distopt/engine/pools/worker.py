@@ -1,13 +1,13 @@
 """What holds islands, data and caches, in a Ray actor or in the calling process."""
 
 import traceback
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
 from distopt.cache import DEFAULT_LIMIT, Cache, CacheScope
 from distopt.engine.schedule.job import Call, SearchSpec
-from distopt.engine.schedule.scoring import Outputs, Score, score
+from distopt.engine.schedule.scoring import Score, score
 from distopt.engine.search.island import Briefing, Island
 from distopt.memory import memory_share
 from distopt.threads import one_thread
@@ -25,19 +25,11 @@ class Propose:
     briefing: Briefing
 
 
-@dataclass(frozen=True)
-class Collect:
-    """Hands over the outputs held for these trials of a search whose round has ended."""
-
-    search: int
-    trials: Container[int]
-
-
 class Raised(NamedTuple):
     error: Exception
 
 
-Task: TypeAlias = Propose | Score | Collect | Call
+Task: TypeAlias = Propose | Score | Call
 
 
 @dataclass
@@ -45,8 +37,6 @@ class _LoadedJob:
     payload: Payload
     cache: CacheScope
     islands: dict[tuple[int, int], Island] = field(default_factory=dict)
-    outputs: dict[int, Outputs] = field(default_factory=dict)
-    """By search. They stay here until its round ends, so that only its best trials' ever travel."""
 
     def run(self, task: Task) -> Any:
         match task:
@@ -58,19 +48,11 @@ class _LoadedJob:
                 with one_thread():
                     return self.islands[search, island].propose(briefing)
             case Score(search):
-                held = self.outputs[search] = self._outputs_of(search, task.contenders)
-                return score(self.payload.searches[search], task, self.cache, held)
-            case Collect(search, trials):
-                return self._outputs_of(search, trials)
+                return score(self.payload.searches[search], task, self.cache)
             case Call():
                 if task.needs_room:
                     self.cache.clear()
                 return task.function(self.payload.context, self.cache, *task.arguments)
-
-    def _outputs_of(self, search: int, trials: Container[int]) -> Outputs:
-        """Takes them out, and drops the search's others."""
-        held = self.outputs.pop(search, {})
-        return {key: output for key, output in held.items() if key[0] in trials}
 
 
 def cache_for(workers: int) -> Cache:

@@ -1,17 +1,46 @@
 """Which of a job's workers does what: each island has a home, and scoring follows the caches."""
 
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from distopt.engine.schedule.job import Call
-from distopt.engine.schedule.scoring import Score
 from distopt.engine.schedule.work import Turn, Work
 
-Queues: TypeAlias = Sequence[list[Work]]
+Queued: TypeAlias = Iterator[tuple[list[Work], Work]]
+"""Each with its queue."""
 Homes: TypeAlias = Mapping[tuple[int, int], int]
 """By search and island, the worker."""
+
+
+class Backlog:
+    """A job's waiting work. It is counted once, since a scheduler may ask hundreds of jobs."""
+
+    def __init__(
+        self,
+        turns: Iterable[list[Work]] = (),
+        others: Iterable[list[Work]] = (),
+        longest_first: bool = False,
+    ) -> None:
+        self.turns, self.others = list(filter(None, turns)), list(filter(None, others))
+        self.longest_first = longest_first
+        self.count, self._measured, self._unmeasured = 0, 0.0, 0
+        for queue in (*self.turns, *self.others):
+            self._tally(queue, 1)
+
+    def seconds(self, unmeasured: float) -> float:
+        """With so many for each piece of work that has no measure."""
+        return self._measured + self._unmeasured * unmeasured
+
+    def remove(self, queue: list[Work], work: Work) -> None:
+        queue.remove(work)
+        self._tally([work], -1)
+
+    def _tally(self, works: list[Work], sign: int) -> None:
+        measured = [seconds for work in works if (seconds := work.seconds)]
+        self.count += sign * len(works)
+        self._measured += sign * sum(measured)
+        self._unmeasured += sign * (len(works) - len(measured))
 
 
 @dataclass
@@ -29,55 +58,67 @@ class Assignment:
         self.workers: dict[int, WorkerState] = {}
         self._islands = islands
         self._homes: Homes = {}
+        self._is_spread = True
+        self._claimed: set[Hashable] = set()
+        """The cache keys of all workers."""
 
     def add(self, worker: int) -> None:
-        self.workers[worker] = WorkerState()
-        self._homes = spread_islands(self._islands, self.workers, self._homes)
+        self.workers[worker], self._is_spread = WorkerState(), False
 
     def remove(self, worker: int) -> None:
         if self.workers.pop(worker, None):
-            self._homes = spread_islands(self._islands, self.workers, self._homes)
+            self._is_spread = False
+            self._claimed = set().union(*(state.cache_keys for state in self.workers.values()))
 
-    def take(self, queues: Queues, worker: int, seconds: float, steal: bool) -> list[Work]:
+    def take(self, backlog: Backlog, worker: int, seconds: float, steal: bool) -> list[Work]:
         """About `seconds` of work for `worker`."""
-        taken: list[Work] = []
-        for queue, work in _others_work(queues) if steal else self._own_work(queues, worker):
+        taken: list[tuple[list[Work], Work]] = []
+        for queue, work in _others_work(backlog) if steal else self._own_work(backlog, worker):
             cost = work.seconds
             if taken and (cost is None or cost > seconds):
                 break
-            queue.remove(work)
-            taken.append(work)
-            if isinstance(work.task, Score | Call):
-                self.workers[worker].cache_keys.add(work.cache_key)
+            taken.append((queue, work))
             if cost is None:
                 break
             seconds -= cost
-        return taken
+        for queue, work in taken:
+            backlog.remove(queue, work)
+            if work.cache_key is not None:
+                self.workers[worker].cache_keys.add(work.cache_key)
+                self._claimed.add(work.cache_key)
+        return [work for _, work in taken]
 
-    def _own_work(self, queues: Queues, worker: int) -> Iterator[tuple[list[Work], Work]]:
+    def _own_work(self, backlog: Backlog, worker: int) -> Queued:
         """Its islands' turns, then what it has caches for, or else what nobody has them for."""
+        for queue in backlog.turns:
+            yield from ((queue, work) for work in queue if self._home(work) == worker)
         own = self.workers[worker].cache_keys
-        claimed = set().union(*(state.cache_keys for state in self.workers.values()))
-        yield from [(q, work) for q in queues for work in q if self._owner(work) == worker]
-        for queue in queues:
-            free = [work for work in queue if isinstance(work.task, Score | Call)]
-            cached = [work for work in free if work.cache_key in own]
-            for work in cached or [work for work in free if work.cache_key not in claimed]:
-                yield queue, work
+        for queue in backlog.others:
+            if any(work.cache_key in own for work in queue):
+                yield from ((queue, work) for work in queue if work.cache_key in own)
+            else:
+                yield from ((queue, work) for work in queue if work.cache_key not in self._claimed)
 
-    def _owner(self, work: Work) -> int | None:
-        task = work.task
-        return self._homes[task.search, task.island] if isinstance(task, Turn) else work.worker
+    def _home(self, work: Work) -> int:
+        assert isinstance(work.task, Turn)
+        if not self._is_spread:  # Only now, since workers often join many at a time.
+            self._homes = spread_islands(self._islands, self.workers, self._homes)
+            self._is_spread = True
+        return self._homes[work.task.search, work.task.island]
 
 
-def _others_work(queues: Queues) -> list[tuple[list[Work], Work]]:
+def _others_work(backlog: Backlog) -> Queued:
     """For a worker that would otherwise be idle.
 
     Turns come first, since they cost no cache: a copy of the island catches up and stands in for
-    this one turn. The rest is taken from the far end, so that two workers meet in the middle.
+    this one turn. The rest is taken from the far end, so that two workers meet in the middle,
+    unless that would leave the longest for last.
     """
-    waiting = [(queue, work) for queue in queues for work in queue if work.worker is None]
-    return [each for each in waiting if isinstance(each[1].task, Turn)] or waiting[::-1]
+    if any(backlog.turns):
+        return ((queue, work) for queue in backlog.turns for work in queue)
+    if backlog.longest_first:
+        return ((queue, work) for queue in backlog.others for work in queue)
+    return ((queue, work) for queue in reversed(backlog.others) for work in reversed(queue))
 
 
 def spread_islands(islands: Sequence[int], workers: Collection[int], before: Homes) -> Homes:

@@ -1,12 +1,13 @@
 """What the engine is asked to do.
 
 A job is a generator. It yields `Searches` once and gets their coordinators back; after that it
-may yield lists of `Call`s and gets their results, or a `Round` and gets the coordinators again.
-Errors are thrown into it.
+may yield a `Round` and gets the coordinators again. At any time it may yield a list of `Call`s and
+gets their results, or a `Future` and goes on once that is done. Errors are thrown into it.
 """
 
 import math
 from collections.abc import Callable, Generator, Hashable, Iterator, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeAlias, TypeVar
 
@@ -72,6 +73,10 @@ class Round:
     """How many trials each search is to have when the round ends."""
     deadline: float = math.inf
     """By `time.monotonic`. It stops the searches for good."""
+    longest_first: Sequence[int] = ()
+    """All the searches, by what a trial is likely to take."""
+    expected: Callable[[], Sequence[int]] = lambda: ()
+    """A guess at the last round's allowances, for idle workers. Not for use with a deadline."""
 
 
 @dataclass(frozen=True)
@@ -88,5 +93,5 @@ class Call:
     """Whether it touches global state, so that no two such calls may share a process."""
 
 
-Request: TypeAlias = Searches | Round | Sequence[Call]
+Request: TypeAlias = Searches | Round | Sequence[Call] | Future[Any]
 Job: TypeAlias = Generator[Request, list[Any], T]

@@ -3,12 +3,14 @@
 import math
 import time
 from collections.abc import Callable, Hashable, Sequence
+from concurrent.futures import Future
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from distopt.engine.pools.pool import Lost
-from distopt.engine.pools.worker import Collect, Payload, Propose, Raised, Task
-from distopt.engine.schedule.assignment import Assignment, WorkerState
+from distopt.engine.pools.worker import Payload, Propose, Raised, Task
+from distopt.engine.schedule.assignment import Assignment, Backlog, WorkerState
 from distopt.engine.schedule.job import Job, Request, Round, Searches
 from distopt.engine.schedule.scoring import Score
 from distopt.engine.schedule.search_run import SearchRun
@@ -25,16 +27,24 @@ class JobRun:
         self.n_losses = 0
         self.assignment = Assignment([])
         self.payload = Payload((), None)
+        self.future: Future[Any] | None = None
+        """The one that it waits for."""
+        self.needed, self.speculative = Backlog(), Backlog()
         self._job = job
         self._request = Searches(())
+        self._round = Round(())
         self._runs: list[SearchRun] = []
         self._searching = False
+        self._speculates = False
+        self._changed = True
+        """Since the backlogs were made."""
         self._calls: list[Work] = []
         self._call_results: dict[Work, Any] | None = None
         self._unanswered = 0
         self._failed_loads = 0
         self._blamed_at: dict[Hashable, int] = {}
         self._deadline = math.inf
+        self._scoring_seconds, self._most_islands = 0.0, 0
         self._step(lambda: next(job))
 
     @property
@@ -42,33 +52,29 @@ class JobRun:
         return self.assignment.workers
 
     @property
-    def queued(self) -> list[Work]:
-        return [work for queue in self._queues() for work in queue]
-
-    @property
     def seconds_left(self) -> float:
-        left = sum(run.seconds_left for run in self._runs)
-        return min(left, self._deadline - time.monotonic())
+        return min(self._scoring_seconds, self._deadline - time.monotonic())
 
-    @property
-    def workers_wanted(self) -> int:
+    def workers_wanted(self, speculative: bool) -> int:
         """How many more it could use: for its queued work, or to give each island its own."""
-        islands = [run.search.plan.optimizer.islands for run in self._runs if not run.done]
-        return max(len(self.queued), max(islands, default=0) - len(self.workers))
+        queued = self.needed.count + speculative * self.speculative.count
+        return max(queued, self._most_islands - len(self.workers))
 
-    def forget(self, worker: int) -> None:
-        self.assignment.remove(worker)
-        for run in self._runs:
-            run.forget(worker)
+    def speculate(self) -> None:
+        """Offers work that is likely to be needed, until the next round begins."""
+        if not self._speculates:
+            self._speculates = True
+            for run, trials in zip(self._runs, self._round.expected(), strict=False):
+                run.expect(trials)
+            self._take_stock()
 
-    def take(self, worker: int, seconds: float, steal: bool) -> list[Work]:
-        return self.assignment.take(self._queues(), worker, seconds, steal)
+    def take(self, worker: int, seconds: float, steal: bool, speculative: bool) -> list[Work]:
+        backlog = self.speculative if speculative else self.needed
+        return self.assignment.take(backlog, worker, seconds, steal) if backlog.count else []
 
     def task_for(self, worker: int, work: Work) -> Task:
-        if isinstance(work.task, Score):
-            task = self._runs[work.task.search].score_task(worker, work.task)
-            left = self._deadline - time.monotonic()
-            return replace(task, seconds_left=left) if self._request.in_rounds else task
+        if isinstance(work.task, Score) and self._request.in_rounds:
+            return replace(work.task, seconds_left=self._deadline - time.monotonic())
         if not isinstance(work.task, Turn):
             return work.task
         search, generation, island = work.task
@@ -79,24 +85,24 @@ class JobRun:
         heard[search, island] = generation
         return Propose(search, island, briefing)
 
-    def answered(self, worker: int, work: Work, result: Any) -> None:
+    def answered(self, work: Work, result: Any) -> None:
+        self._changed = True
         if isinstance(result, Raised):
             self.fail(result.error)
         elif isinstance(work.task, Turn):
             self._runs[work.task.search].moved(work.task, result)
         elif isinstance(work.task, Score):
             try:
-                self._runs[work.task.search].scored(result)
+                self._runs[work.task.search].scored(work.task, result)
             except DistoptError as error:  # from a callback
                 self.fail(error)
-        elif isinstance(work.task, Collect):
-            self._runs[work.task.search].outputs.receive(worker, result)
         elif self._call_results:
             self._call_results[work] = result
             self._unanswered -= 1
 
     def lost(self, works: Sequence[Work], loss: Lost, losses_before: int) -> None:
         """Queues again what a lost worker was doing; no works means that it was loading the job."""
+        self._changed = True
         self.n_losses += 1
         self._failed_loads += not works and self._blame("loading", losses_before)
         for work in works:
@@ -104,10 +110,10 @@ class JobRun:
                 trials = work.task.search, *work.task.candidates
                 alone = len(works) == 1 and self._blame(trials, losses_before)
                 self._runs[work.task.search].lost(work.task, loss, alone)
-            elif not isinstance(work.task, Collect):
+            else:
                 work.crashes += len(works) == 1
                 turn = work.task if isinstance(work.task, Turn) else None
-                (self._runs[turn.search].queue if turn else self._calls).insert(0, work)
+                (self._runs[turn.search].turns if turn else self._calls).insert(0, work)
         if max([work.crashes for work in works] or [self._failed_loads]) >= CRASHES_ALLOWED:
             self.fail(
                 DistoptError(f"{CRASHES_ALLOWED} workers died at the same step: {loss.cause}")
@@ -124,9 +130,12 @@ class JobRun:
                     self._advance_searches()
                 except DistoptError as error:
                     self.fail(error)
-            if self.finished or self._searching or self._unanswered:
-                return
-            self._step(lambda: self._job.send(self._answer()))
+            waits = self._searching or self._unanswered or (self.future and not self.future.done())
+            if self.finished or waits:
+                break
+            self._step(partial(self._job.send, self._answer()))
+        if self._changed:
+            self._take_stock()
 
     def fail(self, error: Exception) -> None:
         self._step(lambda: self._job.throw(error))
@@ -147,11 +156,13 @@ class JobRun:
 
     def _advance_searches(self) -> None:
         if time.monotonic() > self._deadline:
+            self._changed = True
             for run in self._runs:
                 endless = run.search.plan.n_trials == ENDLESS and run.coordinator.n_scored
                 if run.coordinator.best or endless or self._request.in_rounds:
                     run.stop()
-        self._searching = not all(run.done for run in self._runs)
+        if self._changed:
+            self._searching = not all(run.done for run in self._runs)
         if self._searching or self._request.in_rounds:
             self._request.journal.commit_if_due()
         else:
@@ -162,19 +173,33 @@ class JobRun:
             return [run.coordinator for run in self._runs]
         return list(self._call_results.values())
 
-    def _queues(self) -> list[list[Work]]:
-        if not self._searching:
-            return [self._calls]
-        # One search at a time keeps few caches alive, but each first needs a measure of its cost.
-        runs = sorted(self._runs, key=lambda run: run.coordinator.n_scored > 0)
-        return [run.queue for run in runs]
+    def _take_stock(self) -> None:
+        self._changed = False
+        if is_ordered := bool(self._round.longest_first):
+            runs = [self._runs[at] for at in self._round.longest_first]
+        else:
+            # One search at a time keeps few caches alive, but each must first be measured.
+            runs = sorted(self._runs, key=lambda run: run.coordinator.n_scored > 0)
+        going = [run for run in runs if not run.done]
+        self._scoring_seconds = sum(run.seconds_left for run in going)
+        self._most_islands = max((run.search.plan.optimizer.islands for run in going), default=0)
+        self.needed = Backlog(
+            (run.turns for run in going if run.needs_moves),
+            [self._calls, *(run.scoring.needed for run in going)],
+            is_ordered or not going,
+        )
+        self.speculative = Backlog()
+        if self._speculates:
+            turns = (run.turns for run in runs if run.expects_moves and not run.needs_moves)
+            self.speculative = Backlog(turns, (run.scoring.speculative for run in runs), True)
 
     def _step(self, resume: Callable[[], Request]) -> None:
+        self._changed, self._searching, self.future = True, False, None
+        self._calls, self._call_results, self._unanswered = [], None, 0
         try:
             request = resume()
         except StopIteration as stop:
-            self.finished, self.result, self._searching = True, stop.value, False
-            self._calls = []
+            self.finished, self.result = True, stop.value
             return
         if isinstance(request, Searches):
             self._request, self._searching = request, True
@@ -183,10 +208,19 @@ class JobRun:
             self.assignment = Assignment([each.plan.optimizer.islands for each in request.searches])
             self._deadline = time.monotonic() + (request.time_budget or math.inf)
         elif isinstance(request, Round):
-            self._searching, self._call_results, self._deadline = True, None, request.deadline
-            for run, allowance in zip(self._runs, request.allowances, strict=True):
-                run.allow(allowance)
+            self._begin_round(request)
+        elif isinstance(request, Future):
+            self.future = request
         else:
             self._calls = [Work(call, call.near) for call in request]
             self._call_results = dict.fromkeys(self._calls)
             self._unanswered = len(self._calls)
+
+    def _begin_round(self, request: Round) -> None:
+        self._round, self._deadline = request, request.deadline
+        self._searching, self._speculates = True, False
+        try:
+            for run, allowance in zip(self._runs, request.allowances, strict=True):
+                run.allow(allowance)
+        except DistoptError as error:  # from a callback, for a trial that was scored ahead
+            self.fail(error)

@@ -4,9 +4,9 @@ import copy
 import math
 import time
 import traceback
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from distopt.cache import CacheScope
 from distopt.engine.schedule.job import Reporting, SearchSpec, Steps
@@ -16,9 +16,6 @@ from distopt.fold_output import FoldOutput, Scores
 from distopt.spaces.space import Params
 from distopt.values import own_copy
 
-Outputs: TypeAlias = dict[tuple[int, int], FoldOutput]
-"""By trial number and fold."""
-
 
 @dataclass(frozen=True)
 class Score:
@@ -27,8 +24,6 @@ class Score:
     """By trial number, its codes. The worker has the space, so options travel only once."""
     folds: Sequence[int]
     thresholds: Thresholds = NO_THRESHOLDS
-    contenders: Container[int] = ()
-    """The search's trials that are among its best or may yet be. Their outputs are held."""
     timeout: float | None = None
     """A task that has one travels alone."""
     compiles: bool = False
@@ -39,13 +34,13 @@ class Score:
 class FoldResult(NamedTuple):
     number: int
     fold: int
-    scores: Scores | Outcome
-    """Or the failure."""
+    output: FoldOutput | Outcome
+    """Or the failure. It has predictions only if the search keeps some."""
     seconds: float
     steps: Sequence[float]
 
 
-def score(search: SearchSpec, task: Score, cache: CacheScope, held: Outputs) -> list[FoldResult]:
+def score(search: SearchSpec, task: Score, cache: CacheScope) -> list[FoldResult]:
     results: list[FoldResult] = []
     running: dict[int, list[Scores]] = {number: [] for number in task.candidates}
     params = {number: search.plan.space.params(codes) for number, codes in task.candidates.items()}
@@ -57,15 +52,15 @@ def score(search: SearchSpec, task: Score, cache: CacheScope, held: Outputs) -> 
             output = fit.run(search, params[number], cache)
             if (ended := time.perf_counter()) > deadline:
                 return results
-            scores = output if isinstance(output, Outcome) else output.scores
+            if isinstance(output, FoldOutput):
+                # A copy, in case the predictions are a view of a buffer that is large or reused.
+                kept = copy.copy(output.predictions) if search.keep_outputs else None
+                output = FoldOutput(output.scores, kept)
             steps = tuple(fit.steps) if search.objective.n_folds == 1 else ()
-            results.append(FoldResult(number, fold, scores, ended - started, steps))
+            results.append(FoldResult(number, fold, output, ended - started, steps))
             folds = running.pop(number)
             if isinstance(output, Outcome):
                 continue
-            if number in task.contenders:
-                # A copy, in case the predictions are a view of a buffer that is large or reused.
-                held[number, fold] = output._replace(predictions=copy.copy(output.predictions))
             folds.append(output.scores)
             if task.thresholds.projected_loss(folds) is None:
                 running[number] = folds

@@ -1,8 +1,12 @@
-"""One search in progress: turns its coordinator's needs into work, and results into trials."""
+"""One search in progress: turns its coordinator's needs into work, and results into trials.
+
+Folds may be scored before they are needed: those of candidates past the round's allowance, and the
+later ones of a candidate that may yet be dropped. They are read only when their turn comes.
+"""
 
 import itertools
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -10,15 +14,14 @@ import numpy as np
 from distopt.arrays import Floats
 from distopt.engine.pools.pool import Lost
 from distopt.engine.schedule.job import Searches
-from distopt.engine.schedule.outputs import OutputCollector
 from distopt.engine.schedule.scoring import FoldResult, Score
-from distopt.engine.schedule.work import CRASHES_ALLOWED, Turn, Work
+from distopt.engine.schedule.work import CRASHES_ALLOWED, Need, Pace, ScoringQueue, Turn, Work
 from distopt.engine.search import pruning
 from distopt.engine.search.coordinator import Coordinator, Proposal
 from distopt.engine.search.island import IslandMoves
 from distopt.engine.search.pruning import NO_THRESHOLDS, Thresholds
 from distopt.engine.search.trial import Candidate, Outcome, Trial
-from distopt.fold_output import Scores
+from distopt.fold_output import FoldOutput
 from distopt.values import own_copy
 
 SPLIT_SECONDS = 0.005
@@ -33,8 +36,8 @@ class _Unfinished:
     proposal: Proposal
     thresholds: Thresholds = NO_THRESHOLDS
     withheld: Sequence[int] = ()
-    """The folds that wait until the others have shown the candidate to have a chance."""
-    folds: dict[int, Scores | Outcome] = field(default_factory=dict)
+    """The folds that are not needed until the others have shown the candidate to have a chance."""
+    folds: dict[int, FoldOutput | Outcome] = field(default_factory=dict)
     steps: Sequence[float] = ()
     seconds: float = 0.0
     crashes: int = 0
@@ -44,81 +47,85 @@ class SearchRun:
     def __init__(self, request: Searches, index: int) -> None:
         self.search = request.searches[index]
         self._name = self.search.plan.name
-        self.coordinator = Coordinator(self.search.plan, request.journal.reach(self._name))
-        self.queue: list[Work] = []
+        self._recorded = request.journal.reach(self._name)
+        self.coordinator = Coordinator(self.search.plan, self._recorded)
+        self.turns: list[Work] = []
+        self.scoring = ScoringQueue()
         self._request, self._index = request, index
         self._unfinished: dict[int, _Unfinished] = {}
         self._proposed: deque[_Unfinished] = deque()
         """Those that the allowance has yet to reach."""
         self._allowance = 0 if request.in_rounds else self.search.plan.n_trials
+        self._first_of_round = self._expected = 0
         self._best_before_round: Trial | None = None
-        self._recent_seconds: deque[float] = deque(maxlen=64)
-        self.fold_seconds: float | None = None
+        self._pace = Pace()
         self._alone = bool(self.search.trial_timeout) or self.search.one_by_one
         self._stopped = False
-        self.outputs = OutputCollector(self.coordinator, self.search.keep_outputs)
-        self._collecting = False
         self._advance()
 
     @property
     def done(self) -> bool:
-        return self._at_rest and not self.outputs.holders
-
-    @property
-    def _at_rest(self) -> bool:
         coordinator = self.coordinator
         return self._stopped or coordinator.finished or coordinator.n_scored >= self._allowance
 
     @property
+    def needs_moves(self) -> bool:
+        return self.coordinator.n_proposed < self._allowance
+
+    @property
+    def expects_moves(self) -> bool:
+        return self.coordinator.n_proposed < self._expected
+
+    @property
     def seconds_left(self) -> float:
-        trials = 0 if self._at_rest else self._allowance - self.coordinator.n_scored
-        return trials * self.search.objective.n_folds * (self.fold_seconds or 0.0)
+        trials = 0 if self.done else self._allowance - self.coordinator.n_scored
+        return trials * self.search.objective.n_folds * (self._pace.seconds or 0.0)
 
     def allow(self, trials: int) -> None:
         """Begins a round."""
-        self.outputs.begin_round(self._allowance)
-        self._allowance, self._best_before_round = trials, self.coordinator.best
-        self._collecting = False
+        self._first_of_round, self._allowance, self._expected = self._allowance, trials, 0
+        self._best_before_round, self.coordinator.outputs = self.coordinator.best, {}
         self._advance()
+        self.scoring.review(self._need)
+
+    def expect(self, trials: int) -> None:
+        """Later rounds will probably bring the search to so many."""
+        if not self._alone and trials > self._allowance:
+            self._expected = trials
+            self.scoring.review(self._need)
+            self._advance()
 
     def stop(self) -> None:
         self._stopped = True
         self._unfinished.clear()
+        self.turns.clear()
+        self.scoring.review(self._need)
         self._advance()
-
-    def score_task(self, worker: int, task: Score) -> Score:
-        return self.outputs.with_contenders(worker, task, self._unfinished)
-
-    def forget(self, worker: int) -> None:
-        self.outputs.holders.discard(worker)
-        self.queue[:] = [work for work in self.queue if work.worker != worker]
 
     def moved(self, turn: Turn, moves: IslandMoves) -> None:
         self._receive(turn, moves)
         self._advance()
 
-    def scored(self, results: Iterable[FoldResult]) -> None:
-        touched = {}
-        for number, fold, scores, seconds, steps in results:
-            self._recent_seconds.append(seconds)
-            if unfinished := self._unfinished.get(number):
-                unfinished.folds[fold], unfinished.steps = scores, steps
+    def scored(self, task: Score, results: Sequence[FoldResult]) -> None:
+        waiting = {each.candidate.number: each for each in self._waiting(task)}
+        for number, fold, output, seconds, steps in results:
+            if unfinished := waiting.get(number):
+                unfinished.folds[fold], unfinished.steps = output, steps
                 unfinished.seconds += seconds
-                touched[number] = unfinished
-        # The slowest fold is left out: it is usually the one that filled a cache.
-        usual = sorted(self._recent_seconds)[:-1] or self._recent_seconds
-        self.fold_seconds = sum(usual) / len(usual) if usual else None
-        for unfinished in touched.values():
-            if outcome := self._outcome(unfinished):
-                self._finish(unfinished, outcome)
-            elif unfinished.withheld and len(unfinished.folds) == unfinished.withheld[0]:
-                later, unfinished.withheld = unfinished.withheld, ()
-                self.queue += self._works([[unfinished]], [[fold] for fold in later])
+        self._pace.note(result.seconds for result in results)
+        for number, unfinished in waiting.items():
+            if number < self._allowance:
+                self._read_folds(unfinished)
         self._advance()
 
     def lost(self, task: Score, loss: Lost, alone: bool) -> None:
         """Runs each candidate again by itself, so that only the one at fault takes the blame."""
         for unfinished in self._waiting(task):
+            again = replace(task, candidates=_codes_of([unfinished]))
+            if self._need(again) is not Need.NOW:
+                # On fewer workers it might never have run, so it must not fail the trial.
+                self.scoring.add([Work(again, self._index, crashes=1)], self._need)
+                continue
             unfinished.crashes += alone and len(task.candidates) == 1
             if loss.timed_out and task.timeout:
                 self._finish(unfinished, Outcome.timeout(task.timeout))
@@ -126,23 +133,33 @@ class SearchRun:
                 cause = f"it killed its worker {CRASHES_ALLOWED} times: {loss.cause}"
                 self._finish(unfinished, Outcome.failure(cause, traceback=loss.traceback))
             else:
-                again = replace(task, candidates=_codes_of([unfinished]))
-                self.queue.insert(0, Work(again, self._index))
+                self.scoring.needed.insert(0, Work(again, self._index))
         self._advance()
 
     def _waiting(self, task: Score) -> list[_Unfinished]:
-        return [
-            self._unfinished[number] for number in task.candidates if number in self._unfinished
-        ]
+        """A task that was sent ahead is void if the thresholds have turned out otherwise."""
+        own = filter(None, map(self._unfinished.get, task.candidates))
+        return [each for each in own if each.thresholds == task.thresholds]
+
+    def _need(self, task: Score) -> Need:
+        if not (waiting := self._waiting(task)):
+            return Need.NEVER
+        if (number := waiting[0].candidate.number) >= self._allowance:
+            return Need.PROBABLY if number < self._expected else Need.PERHAPS
+        if task.folds[0] in waiting[0].withheld:
+            # An error there must not end a job that would never have come to it.
+            return Need.PERHAPS if self.search.raises else Need.PROBABLY
+        return Need.NOW
 
     def _advance(self) -> None:
-        """Begins what is allowed, and queues the islands that may move for more.
+        """Begins what is allowed or expected, and queues the islands that may move for more.
 
         Whatever the journal holds is replayed instead.
         """
         while not self._stopped:
             self._begin_allowed()
-            wanted = self.coordinator.n_proposed < self._allowance
+            self._begin_expected()
+            wanted = (self.needs_moves or self.expects_moves) and not self._stopped
             if not (due := self.coordinator.take_due() if wanted else []):
                 break
             for generation, island in due:
@@ -150,14 +167,9 @@ class SearchRun:
                 if moves := self._request.journal.moves(self._name, generation, island):
                     self._receive(turn, moves)
                 elif self.coordinator.quota(generation, island):
-                    self.queue.insert(0, Work(turn))
+                    self.turns.insert(0, Work(turn))
                 else:
                     self._receive(turn, IslandMoves.none(self.search.plan))
-        if self._at_rest and not self._collecting:
-            self._collecting = True
-            over = self._stopped or self.coordinator.finished
-            turns = [work for work in self.queue if isinstance(work.task, Turn) and not over]
-            self.queue[:] = turns + self.outputs.collections(self._index)
         self._request.watch(self.coordinator)
 
     def _receive(self, turn: Turn, moves: IslandMoves) -> None:
@@ -168,18 +180,34 @@ class SearchRun:
                 self._proposed += (_Unfinished(*each, proposal) for each in own)
 
     def _begin_allowed(self) -> None:
-        fresh = []
+        fresh, ahead = [], []
         while self._proposed and self._proposed[0].candidate.number < self._allowance:
             each = self._proposed.popleft()
-            outcome = self._request.journal.outcome(self._name, each.candidate.number, each.point)
+            number, thresholds = each.candidate.number, self._thresholds(each)
+            outcome = self._request.journal.outcome(self._name, number, each.point)
             if outcome and outcome.stands_under(self.search.trial_timeout):
                 self.coordinator.record(each.candidate, outcome)
+            elif number in self._unfinished and self._unfinished[number].thresholds == thresholds:
+                ahead.append(self._unfinished[number])
             else:
-                each.thresholds = self._thresholds(each)
-                self._unfinished[each.candidate.number] = each
-                fresh.append(each)
+                fresh.append(self._begun(each, thresholds))
         for _, alike in itertools.groupby(fresh, lambda each: (id(each.proposal), each.thresholds)):
-            self.queue += self._cut(list(alike))
+            self.scoring.add(self._cut(list(alike)), self._need)
+        for each in ahead:
+            self._read_folds(each)
+
+    def _begin_expected(self) -> None:
+        """One by one, since a round may end between any two."""
+        for each in self._proposed:
+            if (number := each.candidate.number) >= self._expected or self._stopped:
+                break
+            if number >= self._recorded and number not in self._unfinished:
+                self.scoring.add(self._cut([self._begun(each, self._thresholds(each))]), self._need)
+
+    def _begun(self, proposed: _Unfinished, thresholds: Thresholds) -> _Unfinished:
+        begun = replace(proposed, thresholds=thresholds, folds={})
+        self._unfinished[begun.candidate.number] = begun
+        return begun
 
     def _thresholds(self, unfinished: _Unfinished) -> Thresholds:
         """A starting point has none: it was asked for."""
@@ -194,54 +222,63 @@ class SearchRun:
         """Cuts along folds first, because each fold has its own cached work."""
         folds = range(self.search.objective.n_folds)
         timeout, racing = self.search.trial_timeout, len(alike[0].thresholds.folds) > 1
-        seconds = None if self._alone else self.fold_seconds
+        seconds = None if self._alone else self._pace.seconds
 
         def small(count: int) -> bool:
             return seconds is not None and seconds * count <= SPLIT_SECONDS
 
-        fold_groups: list[Sequence[int]] = [[fold] for fold in folds]
+        first: list[Sequence[int]] = [[fold] for fold in folds]
+        later: list[Sequence[int]] = []
         # A timeout concerns all of a candidate's folds.
         if timeout or small(len(folds) * (1 if racing else len(alike))):
-            fold_groups = [folds]
+            first = [folds]
         elif racing:
-            del fold_groups[pruning.FEWEST_FOLDS :]
+            first, later = first[: pruning.FEWEST_FOLDS], first[pruning.FEWEST_FOLDS :]
             for each in alike:
                 each.withheld = folds[pruning.FEWEST_FOLDS :]
-        together = small(len(alike) * len(fold_groups[0]))
-        return self._works([alike] if together else [[each] for each in alike], fold_groups)
+        apart = [[each] for each in alike]
+        groups = [alike] if small(len(alike) * len(first[0])) else apart
+        return self._works(groups, first) + self._works(apart, later)
 
     def _works(self, groups: list[list[_Unfinished]], folds: list[Sequence[int]]) -> list[Work]:
         timeout, limits = self.search.trial_timeout, groups[0][0].thresholds
         return [
             Work(
-                Score(
-                    self._index, _codes_of(group), some, limits, (), timeout, self.search.compiles
-                ),
+                Score(self._index, _codes_of(group), some, limits, timeout, self.search.compiles),
                 self._index
                 if len(some) == self.search.objective.n_folds
                 else (self._index, some[0]),
-                None if self._alone else lambda: self.fold_seconds,
+                None if self._alone else self._pace,
             )
             for some in folds
             for group in groups
         ]
 
+    def _read_folds(self, unfinished: _Unfinished) -> None:
+        if outcome := self._outcome(unfinished):
+            self._finish(unfinished, outcome)
+        elif unfinished.withheld and unfinished.folds.keys() >= {*range(unfinished.withheld[0])}:
+            unfinished.withheld = ()
+            self.scoring.review(self._need)
+
     def _outcome(self, unfinished: _Unfinished) -> Outcome | None:
         """Reads the folds in order, so that it does not matter in which order they arrived."""
-        folds: list[Scores] = []
+        folds = []
         seconds, steps = unfinished.seconds, unfinished.steps
         n_folds = self.search.objective.n_folds
-        while (scores := unfinished.folds.get(len(folds))) is not None:
-            if isinstance(scores, Outcome):
-                return replace(scores, seconds=seconds)
-            folds.append(scores)
+        for fold in range(n_folds):
+            if (output := unfinished.folds.get(fold)) is None:
+                return None
+            if isinstance(output, Outcome):
+                return replace(output, seconds=seconds)
+            folds.append(output.scores)
             if (projected := unfinished.thresholds.projected_loss(folds)) is not None:
                 cause = f"clearly losing after {len(folds)} folds"
-                if step := scores.get(pruning.STOPPED_AT):
+                if step := output.scores.get(pruning.STOPPED_AT):
                     where = f" of fold {len(folds)}" if n_folds > 1 else ""
                     cause = f"clearly losing after {step} steps{where}"
                 return Outcome("dropped", projected, folds, cause, seconds, steps=steps)
-        return Outcome.of(folds, seconds, steps) if len(folds) == n_folds else None
+        return Outcome.of(folds, seconds, steps)
 
     def _finish(self, unfinished: _Unfinished, outcome: Outcome) -> None:
         number = unfinished.candidate.number
@@ -250,16 +287,23 @@ class SearchRun:
         self._request.journal.add_outcome(self._name, number, unfinished.point, outcome)
         trial = self.coordinator.record(unfinished.candidate, outcome)
         if outcome.status != "ok":
-            self.queue[:] = [
-                work
-                for work in self.queue
-                if not isinstance(work.task, Score) or self._waiting(work.task)
-            ]
+            self.scoring.review(self._need)
+        elif self.search.keep_outputs:
+            self._keep_outputs(unfinished)
         for callback in self._request.callbacks:
             # Not any true value: a logging call may return a count or a handle.
             answer = callback(replace(trial, params=own_copy(trial.params)))
             if answer is True or answer is np.True_:
                 self.stop()
+
+    def _keep_outputs(self, scored: _Unfinished) -> None:
+        """If it is among the round's best, in place of the one that no longer is."""
+        trials = self.coordinator.best_trials(self.search.keep_outputs, self._first_of_round)
+        best, number = {trial.number for trial in trials}, scored.candidate.number
+        if number in best:
+            kept = {key: each for key, each in self.coordinator.outputs.items() if key[0] in best}
+            own = {(number, f): o for f, o in scored.folds.items() if isinstance(o, FoldOutput)}
+            self.coordinator.outputs = kept | own
 
 
 def _codes_of(group: list[_Unfinished]) -> dict[int, Sequence[float]]:

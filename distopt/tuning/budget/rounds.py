@@ -2,6 +2,8 @@
 
 import math
 import time
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -24,7 +26,7 @@ from distopt.tuning.budget.allocation import (
 )
 from distopt.tuning.budget.bars import family_bars
 from distopt.tuning.budget.clock import Clock
-from distopt.tuning.budget.final_bags import final_bags, refit_work
+from distopt.tuning.budget.final_bags import affordable, final_bags, refit_work
 from distopt.tuning.budget.library import Contender, Library, work_of
 from distopt.tuning.searches import SearchSet
 
@@ -96,10 +98,13 @@ class Rounds:
                 if self.completed and time.monotonic() > self._deadline:
                     self.out_of_time = True
                     return
-                allowances, kept = self._allocate(), self._worth_keeping()
+                allowances, kept = self._allocator(self.completed + 1)(), self._worth_keeping()
                 record = RoundRecord(self._by_name(allowances), self._by_name(kept))
                 self._journal.add_round(self.completed, record)
-                yield from self._round(allowances, kept)
+                # Work that is done ahead would not stop at a deadline that is yet to be set.
+                looks_ahead = self.completed + 1 < wanted and not self._clock.is_limited
+                expected = self._allocator(int(wanted)) if looks_ahead else tuple
+                yield from self._round(allowances, kept, expected=expected)
             else:
                 break
             self.completed += not self.out_of_time
@@ -109,7 +114,11 @@ class Rounds:
             yield from self._round(reach)
 
     def _round(
-        self, allowances: list[int], kept: list[list[int]] | None = None, replayed: bool = False
+        self,
+        allowances: list[int],
+        kept: list[list[int]] | None = None,
+        replayed: bool = False,
+        expected: Callable[[], Sequence[int]] = tuple,
     ) -> Job[None]:
         """`kept` is the earlier trials that stay in the running; by default, all that are."""
         self._kept = self._contenders() if kept is None else kept
@@ -119,7 +128,7 @@ class Rounds:
         started, worked = time.monotonic(), self._seconds()
         # Without its first round a run would have no model.
         deadline = self._deadline if any(self._before) else math.inf
-        yield Round(allowances, deadline)
+        yield Round(allowances, deadline, self._longest_first(), expected)
         if not replayed:
             self._clock.note_round(time.monotonic() - started, self._seconds() - worked)
         self.out_of_time = self.cut_short and time.monotonic() > deadline
@@ -178,7 +187,7 @@ class Rounds:
             for each in self.library.of_outer(0)
             if self._shares[each] or each.trial is self.coordinators[each.search].best
         }
-        bags = final_bags(self._study, shares, self.work)
+        bags = final_bags(self._study, affordable(self._study, shares, self.work), self.work)
         pace = self._seconds() / everything if everything else 0.0
         extra = self._clock.fits_within_groups
         fits = [
@@ -187,18 +196,28 @@ class Rounds:
         ]
         self._deadline = self._clock.deadline(self._study, fits)
 
-    def _allocate(self) -> list[int]:
-        study, allowances = self._study, self.allowances.copy()
-        rows, columns = study.data.X.shape
-        total = work_after(self.completed + 1, rows, columns, study.nested)
+    def _longest_first(self) -> list[int]:
+        """Only for short rounds, each of which waits for its last fold."""
+        searches = range(len(self._entries) * self._settings.allocates)
+        return sorted(searches, key=lambda at: -self._search_set.estimates(at)[1])
+
+    def _allocator(self, rounds: int) -> Callable[[], list[int]]:
+        """Gives the allowances after so many rounds, by what is known now."""
+        prospects = [self._prospect(at, rounds) for at in range(len(self._entries))]
+        return partial(self._allocate, rounds, prospects, self.allowances.copy())
+
+    def _allocate(self, rounds: int, prospects: list[Prospect], least: list[int]) -> list[int]:
+        study, allowances = self._study, least.copy()
+        rows, columns = study.searched_rows, study.data.X.shape[1]
+        total = work_after(rounds, rows, columns, study.nested)
         for outer in range(len(study.outer_splits)):
             own = [at for at, entry in enumerate(self._entries) if entry.outer == outer]
-            counts = allocate(list(map(self._prospect, own)), total)
+            counts = allocate([prospects[at] for at in own], total)
             for at, count in zip(own, counts, strict=True):
                 allowances[at] = max(allowances[at], count)
         return allowances
 
-    def _prospect(self, at: int) -> Prospect:
+    def _prospect(self, at: int, rounds: int) -> Prospect:
         entry, coordinator = self._entries[at], self.coordinators[at]
         plan, shape = coordinator.plan, self._search_set.shapes[entry.outer]
         estimates, typical = self._search_set.estimates(at)
@@ -208,7 +227,7 @@ class Rounds:
         family = self._study.family(entry.family)
         # To be tested by outer folds, a family has to be in all of them.
         named = bool(self._settings.models)
-        is_due = self.completed + 1 >= USUAL_BY or len(self._study.data.y) < FEW_ROWS
+        is_due = rounds >= USUAL_BY or len(self._study.data.y) < FEW_ROWS
         return Prospect(
             family.promise,
             family.tunability,
