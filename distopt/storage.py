@@ -161,6 +161,12 @@ def read_bytes(location: Location) -> bytes:
     return _read(*_resolve(os.fspath(location)), location)
 
 
+def file_size(location: Location) -> int:
+    """In bytes; 0 if there is no such file."""
+    files, path = _resolve(os.fspath(location))
+    return _attempt("read", location, lambda: files.get_file_info(path).size or 0)
+
+
 def write_output(
     location: Location,
     content: bytes,

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -33,6 +34,7 @@ from distopt.results.stored.score_tables import score_columns
 from distopt.results.targets import by_target
 from distopt.storage import Folder, Location
 from distopt.tables import Source, csv_bytes
+from distopt.tuning.batch_delegation import FILE_THREADS, Delegator
 from distopt.tuning.batch_names import BatchNames
 from distopt.tuning.batch_tables import BatchTable, Sources, list_tables
 from distopt.tuning.job import pool_for, tune_job
@@ -158,14 +160,20 @@ def run_batch(
     with (
         folder.claimed() if folder else contextlib.nullcontext(),
         progress_display(progress) as display,
+        ThreadPoolExecutor(FILE_THREADS) as file_threads,
     ):
         if folder:
             written.check_free(folder, [layout.LEADERBOARD, *[layout.INDEX] * with_index])
         names, runs = BatchNames(tables, folder), _Runs()
         names.save()
         tally = _Tally(display, len(names.tables))
-        jobs = [_table_job(name, names, folder, overwrite, tally, runs) for name in names.tables]
-        rows = run_jobs(jobs, pool_for(settings, n_jobs, address, display))
+        pool = pool_for(settings, n_jobs, address, display)
+        delegator = Delegator(pool, len(names.tables), file_threads)
+        jobs = [
+            _table_job(name, names, folder, overwrite, delegator, tally, runs)
+            for name in names.tables
+        ]
+        rows = run_jobs(jobs, pool)
         names.save()
         leaderboard = _leaderboard(rows)
         if folder:
@@ -190,6 +198,7 @@ def _table_job(
     names: BatchNames,
     parent: Folder | None,
     overwrite: bool,
+    delegator: Delegator,
     tally: "_Tally",
     runs: "_Runs",
 ) -> Job[dict[str, Any]]:
@@ -199,7 +208,8 @@ def _table_job(
         if overwrite:
             names.check_may_overwrite(name)
         settings = replace(table.settings, callbacks=callbacks)
-        run = yield from tune_job(table.source, settings, parent and parent / name, overwrite, bar)
+        arguments = table.source, settings, parent and parent / name, overwrite, bar
+        run = (yield from delegator.tune(*arguments)) or (yield from tune_job(*arguments))
     except Exception as error:
         cause = (
             str(error) if isinstance(error, DistoptError) else f"{type(error).__name__}: {error}"

@@ -2,14 +2,22 @@
 
 import os
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeAlias, Union
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias, Union
 
 from distopt.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Source: TypeAlias = Union[str, os.PathLike[str], "pd.DataFrame"]
+
+class FileCopy(NamedTuple):
+    """A file, for a process that may not see the disk that it is on."""
+
+    name: str
+    content: bytes
+
+
+Source: TypeAlias = Union[str, os.PathLike[str], FileCopy, "pd.DataFrame"]
 
 
 @dataclass(frozen=True)

@@ -41,11 +41,25 @@ def pool_for(
 def tune_job(
     source: Source, settings: Settings, folder: Folder | None, overwrite: bool, progress: Progress
 ) -> Job[Run]:
-    clock, trust = Clock(settings.time_budget), bool(settings.own_models)
+    clock = Clock(settings.time_budget)
     if folder:
         check_usable(folder)
     study = study_of(source, settings)
     search_set = SearchSet(study, settings)
+    return (yield from study_job(study, search_set, folder, overwrite, progress, clock))
+
+
+def study_job(
+    study: Study,
+    search_set: SearchSet,
+    folder: Folder | None,
+    overwrite: bool,
+    progress: Progress,
+    clock: Clock,
+) -> Job[Run]:
+    """All that follows the reading of the table."""
+    settings = search_set.settings
+    trust = bool(settings.own_models)
     notes = list(study.data.notes)
     for line in notes + [f"Skipping {name}: {why}" for name, why in search_set.skipped.items()]:
         progress.say(line)

@@ -11,6 +11,7 @@ import distopt
 from distopt import InputError
 from distopt.engine.pools.ray_pool import RayPool
 from distopt.evaluation.study import Study
+from distopt.tuning import batch_delegation
 from distopt.tuning.batch_names import BatchNames
 from distopt.tuning.batch_tables import list_tables
 from tests.helpers import assert_same_trials, command, contents, make_table, quick_tune
@@ -28,12 +29,14 @@ def folder(tmp_path):
 
 def test_on_ray_each_table_gets_the_result_it_would_alone(folder, tmp_path, monkeypatch):
     holders, load = defaultdict(set), RayPool.load
+    whole, publish = [], batch_delegation._publish
 
     def noting_load(self, worker, job, payload):
         holders[job].add(worker)
         load(self, worker, job, payload)
 
     monkeypatch.setattr(RayPool, "load", noting_load)
+    monkeypatch.setattr(batch_delegation, "_publish", lambda *a: whole.append(a) or publish(*a))
     result = distopt.batch(folder, out=tmp_path / "out", n_jobs=2, **QUICK)
 
     assert list(result.runs) == [f"t{seed}" for seed in range(6)]
@@ -41,6 +44,7 @@ def test_on_ray_each_table_gets_the_result_it_would_alone(folder, tmp_path, monk
         alone = quick_tune(folder / f"{name}.csv")
         assert_same_trials(run.trials, alone.trials)
         assert run.summary["best"] == alone.summary["best"]
+    assert 0 < len(whole) < 6
     # Only the last tables, with none left to open, are shared.
     assert sum(len(workers) > 1 for workers in holders.values()) <= 2
 

@@ -35,7 +35,7 @@ with joined_cluster(address):
     pool = ray_pool.RayPool(None, said.append)
     seen = {"demand": serve_until(demand, workers=2), "said": serve_until(lambda: said, workers=2)}
     ray.util.remove_placement_group(others_work)
-    serve_until(lambda: pool.n_started == 2 and not free_cpus(), workers=2)
+    serve_until(lambda: pool.n_actors == 2 and not free_cpus(), workers=2)
     seen["given back"] = serve_until(free_cpus, workers=1)
     pool.close()
 print(json.dumps(seen))

@@ -17,7 +17,7 @@ from typing import Any
 from distopt import storage
 from distopt.errors import InputError
 from distopt.tables import limits
-from distopt.tables.options import ReadOptions, Source
+from distopt.tables.options import FileCopy, ReadOptions, Source
 from distopt.tables.read.delimited import decoded, read_delimited
 from distopt.tables.read.frames import read_arff, read_frame, read_json_lines, read_parquet
 from distopt.tables.read.reading import UNKNOWN, Reading, ReadRequest
@@ -62,7 +62,10 @@ def read_table(
     """See `ReadRequest` for the arguments."""
     request = ReadRequest("the table", options, known, trained, every_row)
     if isinstance(source, str | os.PathLike):
-        return _read_file(replace(request, source=os.fspath(source)))
+        name = os.fspath(source)
+        return _read_file(replace(request, source=name), lambda: _content(name))
+    if isinstance(source, FileCopy):
+        return _read_file(replace(request, source=source.name), lambda: source.content)
     import pandas as pd
 
     if not isinstance(source, pd.DataFrame):
@@ -78,12 +81,16 @@ def within_memory() -> Iterator[None]:
         raise InputError("the table does not fit in memory. Use a part of it") from None
 
 
-def _read_file(request: ReadRequest) -> Table:
-    name = request.source
+def _content(name: str) -> bytes:
     with contextlib.suppress(OSError):  # storage explains a missing file
         limits.check_bytes(name, Path(name).expanduser().stat().st_size)
+    return storage.read_bytes(name)
+
+
+def _read_file(request: ReadRequest, content: Callable[[], bytes]) -> Table:
+    name = request.source
     try:
-        data = _unpacked(name, storage.read_bytes(name))
+        data = _unpacked(name, content())
     except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, lzma.LZMAError) as e:
         raise InputError(f"{name} is a damaged or locked archive or workbook: {e}") from None
     limits.check_bytes(name, len(data))
