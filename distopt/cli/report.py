@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--fix",
         action="append",
         metavar="COL=VALUE",
-        help="hold another input here in the surfaces and curves; repeat it",
+        help="hold an input, or name a group, in the surfaces and curves; repeat it",
     )
     inputs.add_argument("--model", metavar="NAME", help="from the leaderboard; default: the winner")
     inputs.add_argument("--class", dest="label", metavar="LABEL", help="whose probability to draw")

@@ -1,8 +1,9 @@
 """Settings for one of the table's groups."""
 
+import pandas as pd
 import pytest
 
-from distopt import InputError
+from distopt import InputError, figures
 from tests.design.tables import fit
 from tests.helpers import make_visits
 
@@ -49,3 +50,14 @@ def test_a_model_that_does_not_know_its_groups_says_so():
     run = fit(make_visits(range(30), 6, effect=0.0), "linear", target="y")
     with pytest.raises(InputError, match="predicts the same for every 'patient'"):
         run.optimize(maximize="y", fix="patient=P0007")
+
+
+def test_a_curve_for_the_group_runs_through_its_own_rows(run):
+    (axes,) = figures.curves(run, fix={"patient": "P0007"}).axes
+    curve, points = axes.lines
+    assert axes.get_title("left") == "patient = P0007"
+    assert sorted(points.get_ydata()) == pytest.approx(sorted(PATIENT["y"]))
+    along = pd.DataFrame(
+        {"patient": "P0007", "age": PATIENT["age"].iloc[0], "x": curve.get_xdata()}
+    )
+    assert curve.get_ydata() == pytest.approx(run.model.predict(along))

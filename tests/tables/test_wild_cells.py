@@ -39,5 +39,5 @@ def test_a_wild_cell_is_named_and_missing_unless_it_is_kept_or_its_target_is_ext
     cleaned = without_wild_cells(data, keep=())
 
     assert np.argwhere(np.isnan(cleaned.X)).tolist() == [[4, 0]]
-    assert "350 in 'a' (data row 5)" in cleaned.notes[-1]
+    assert "350 in 'a' (row 5)" in cleaned.notes[-1]
     assert not np.isnan(without_wild_cells(data, keep=("a",)).X).any()

@@ -29,6 +29,8 @@ FEWEST_SHUFFLES, MOST_SHUFFLES = 3, 20
 BACKGROUND_ROWS = {"regression": 20, "classification": 40}
 CANDIDATE_ROWS = 300
 MOST_LEVELS = 10
+GROUP = -1
+"""Among the places of fixed inputs, that of a known group's id."""
 CELLS_PER_CALL = 2_000_000
 
 
@@ -245,10 +247,16 @@ def surface(
     grid = np.tile(typical, (len(up.values), len(across.values), 1))
     grid[:, :, across.place], grid[:, :, up.place] = np.meshgrid(across.values, up.values)
     name, known = model_name(run, model), _SURFACES.setdefault(run, {})
-    if (key := (name, grid.tobytes())) not in known:
+    if (key := (name, grid.tobytes(), (fixed or {}).get(GROUP))) not in known:
         known.clear()
-        known[key] = run.models[name].predict_encoded(grid.reshape(-1, len(typical)))
+        known[key] = predict_fixed(run, name, grid.reshape(-1, len(typical)), fixed or {})
     return _as_outputs(known[key], *grid.shape[:2])
+
+
+def predict_fixed(run: Run, model: str | None, X: Floats, fixed: Mapping[int, float]) -> Floats:
+    """For the group that is fixed, or else for a new one."""
+    ids = np.full(len(X), fixed[GROUP]) if GROUP in fixed else None
+    return run.models[model_name(run, model)].predict_encoded(X, None, ids)
 
 
 def _as_outputs(predicted: Floats, *shape: int) -> Floats:

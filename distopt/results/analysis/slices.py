@@ -10,8 +10,9 @@ import pandas as pd
 from distopt.arrays import Bools, Floats, Ints
 from distopt.errors import InputError
 from distopt.results.analysis import insights
-from distopt.results.analysis.insights import MOST_LEVELS, Sweep
+from distopt.results.analysis.insights import GROUP, MOST_LEVELS, Sweep
 from distopt.results.analysis.sampling import sample
+from distopt.results.designs import group_setting
 from distopt.results.run import Run
 from distopt.tables import Column
 from distopt.tables.columns.typed import typed_value
@@ -38,9 +39,18 @@ class Curve:
 def fixed_values(run: Run, fix: Fix) -> dict[int, float]:
     if fix is not None and not isinstance(fix, Mapping):
         raise InputError(f"fix must be a dict from inputs to values, got {fix!r}")
-    features = run.table.schema.features
-    places = {insights.feature_place(run.table, name): value for name, value in (fix or {}).items()}
-    return {place: typed_value("--fix", features[place], given) for place, given in places.items()}
+    features, inputs = run.table.schema.features, dict(fix or {})
+    group = run.summary["evaluation"].get("group")
+    if names_group := group in inputs and group not in run.summary["features"]:
+        del inputs[group]
+    places = {insights.feature_place(run.table, name): value for name, value in inputs.items()}
+    fixed = {place: typed_value("--fix", features[place], given) for place, given in places.items()}
+    if not (fix and names_group):
+        return fixed
+    code, traits = group_setting(run, fix)
+    if run.table.ids is None:
+        raise InputError("--fix: this earlier run did not record its rows' groups; tune it again")
+    return {GROUP: code} | traits | fixed
 
 
 def text_of_value(column: Column, value: float, digits: int = 10) -> str:
@@ -50,7 +60,9 @@ def text_of_value(column: Column, value: float, digits: int = 10) -> str:
 
 
 def matching_rows(run: Run, fixed: Fixed) -> Ints:
-    return np.flatnonzero(_same(run.table.X[:, list(fixed)], list(fixed.values())).all(axis=1))
+    table = run.table
+    cells = np.c_[table.X, table.ids] if GROUP in fixed else table.X
+    return np.flatnonzero(_same(cells[:, list(fixed)], list(fixed.values())).all(axis=1))
 
 
 def complete_rows(run: Run, fixed: Fixed, places: list[int]) -> Ints:
@@ -124,7 +136,7 @@ def curves(
         blocks[-1][:, along.place] = np.repeat(x, len(others))
         texts = (text_of_value(by.column, end, digits) for end in sorted({low, high})) if by else ()
         found.append(Curve(" to ".join(texts), own, x, x))
-    predicted = run.models[insights.model_name(run, model)].predict_encoded(np.concatenate(blocks))
+    predicted = insights.predict_fixed(run, model, np.concatenate(blocks), fixed)
     parts = np.split(predicted, np.cumsum([len(block) for block in blocks[:-1]], dtype=int))
     means = (part.reshape(CURVE_POINTS, -1).mean(axis=1) for part in parts)
     return [replace(each, y=y) for each, y in zip(found, means, strict=True)], among

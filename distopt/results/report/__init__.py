@@ -22,7 +22,6 @@ from distopt.tables import read_own_csv
 __all__ = ["ReportOptions", "index_page", "report_files", "write_page", "write_report"]
 
 USUAL = ReportOptions()
-_OWN_TITLE = " · distopt</title>".encode()
 
 
 def report_files(
@@ -101,7 +100,7 @@ def write_page(run: Run | Result, location: Location | None, options: ReportOpti
     path = os.fspath(location)
     if path.lower().endswith((".html", ".htm")) and not Folder(path).exists():
         page = report_files(run, options, False)[layout.REPORT]
-        write_output(path, page, inputs=(), is_earlier_output=lambda old: _OWN_TITLE in old)
+        write_output(path, page, inputs=(), is_earlier_output=lambda old: written.OWN_PAGE in old)
         return path
     folder = Folder(location)
     if layout.SUMMARY in written.ours(folder) and (

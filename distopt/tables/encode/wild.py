@@ -27,7 +27,7 @@ def without_wild_cells(data: Dataset, keep: tuple[str, ...]) -> Dataset:
             rows = rows[(others.min() <= data.y[rows]) & (data.y[rows] <= others.max())]
         for row in rows:
             value = f"{data.X[row, source]:g}" if column.kind == "number" else "the date"
-            named.append(f"{value} in {quoted(column.name)} (data row {data.rows[row]})")
+            named.append(f"{value} in {quoted(column.name)} ({data.place(row)})")
         if len(rows):
             X = X.copy(order="K") if X is data.X else X
             X[rows, source] = np.nan

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axis import Axis
 
 from distopt.arrays import Floats
-from distopt.results.analysis.insights import Sweep
+from distopt.results.analysis.insights import GROUP, Sweep
 from distopt.results.analysis.slices import text_of_value
 from distopt.results.figures.scales import Scale, date_axis, level_axis, rotation
 from distopt.results.figures.text import TITLE, shortened, some_of
@@ -34,10 +34,15 @@ def rotation_room(sweep: Sweep, inches: float) -> float:
 
 
 def fixed_title(run: Run, fixed: Mapping[int, float], names: Names, inches: float) -> str:
-    features = run.table.schema.features
+    columns = dict(enumerate(run.table.schema.features))
+    if GROUP in fixed and (groups := run.model.groups_):
+        # The group's name stands for the inputs that come with it.
+        columns = {at: each for at, each in columns.items() if at not in groups.traits}
+        columns[GROUP] = groups.column
     settings = (
-        f"{names.column(features[at].name)} = {text_of_value(features[at], value)}"
+        f"{names.column(columns[at].name)} = {text_of_value(columns[at], value)}"
         for at, value in fixed.items()
+        if at in columns
     )
     return shortened(", ".join(settings), inches, TITLE, lines=2)
 
