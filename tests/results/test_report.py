@@ -16,6 +16,7 @@ from distopt.results.analysis.privacy import private_features
 from distopt.results.report import index_page, report_files, write_report
 from distopt.results.report.equations import formulas
 from distopt.results.report.run_page import run_page
+from tests.helpers import make_table, quick_tune
 from tests.results.pages import Page, drawn_text
 
 SCRIPT, FORMULA, MATHS = "<script>alert(1)</script>", "=1+1", r"$x$ \alpha _a"
@@ -259,3 +260,15 @@ def test_a_model_with_splines_gets_its_best_plain_trial_instead():
     assert run.summary["best"]["params"]["n_knots"] == 12
     assert formulas(run)["poly"].plain_trial.loss == run.trials["loss"][knots == 0].min()
     assert run.model.estimators["poly"].n_knots == 12
+
+
+def test_importance_from_longer_boosting_steps_is_that_of_the_whole_path(monkeypatch):
+    slow = {"max_iter": distopt.Choice([1200]), "learning_rate": distopt.Choice([0.01])}
+    run = quick_tune(make_table(), models=["boosting"], spaces={"boosting": slow}, n_trials=1, cv=2)
+
+    quick = insights._permute(run, "boosting").rises.mean(axis=1)
+    monkeypatch.setattr(insights, "USUAL_ROUNDS", 1200)
+    whole = insights._permute(run, "boosting").rises.mean(axis=1)
+
+    assert (quick != whole).all()
+    np.testing.assert_allclose(quick, whole, rtol=0.05)

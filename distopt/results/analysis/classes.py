@@ -86,12 +86,14 @@ class ClassResults:
     @classmethod
     def of(cls, run: Run, model: str) -> Self:
         labels = [str(label) for label in run.table.schema.classes]
-        test = run.predictions[run.predictions["split"] == "test"]
+        frame, shares = run.predictions, [f"{model}:p_{label}" for label in labels]
+        wanted = frame.columns.intersection(["reference", "weight", model, *shares])
+        test = frame[wanted][frame["split"] == "test"]
         truth, predicted = (
-            pd.Index(labels).get_indexer(test[column].astype(str))
-            for column in ("reference", model)
+            pd.Index(labels).get_indexer(distinct.astype(str))[places]
+            for places, distinct in (test[name].factorize() for name in ("reference", model))
         )
-        probabilities = test[[f"{model}:p_{label}" for label in labels]].to_numpy(float)
+        probabilities = test[shares].to_numpy(float)
         weights = test["weight"].to_numpy(float) if "weight" in test else np.ones(len(test))
         return cls(labels, truth, predicted, probabilities, weights)
 

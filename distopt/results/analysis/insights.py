@@ -12,6 +12,7 @@ from distopt.errors import InputError
 from distopt.evaluation.contributions import representatives
 from distopt.evaluation.metrics import METRICS
 from distopt.evaluation.table_model import TableModel
+from distopt.models import BoostedTrees, BoostedTreesClassifier
 from distopt.models.base.stepwise import Stepwise
 from distopt.results.analysis.privacy import private_features, public_names
 from distopt.results.analysis.sampling import sample
@@ -21,6 +22,7 @@ from distopt.tables.columns.schema import Column
 from distopt.tables.wording import listed
 
 MOST_FITTED_ROWS = 5_000
+USUAL_ROUNDS, HIGHEST_RATE = 300, 0.2
 PREDICTIONS_PER_ROW, FEWEST_PREDICTIONS, MOST_PREDICTIONS = 5, 2_000, 36_000
 """Shuffling may predict so many rows, which keeps its cost in step with the run's."""
 STEADY_ROWS = 200
@@ -108,6 +110,8 @@ def _permute(run: Run, name: str) -> Importance:
     for estimator in unfitted.estimators.values():
         if isinstance(estimator, Stepwise):  # More members would hardly move the ranking.
             estimator.set_params(n_estimators=1)
+        if isinstance(estimator, BoostedTrees | BoostedTreesClassifier):
+            _lengthen_steps(estimator)
     model, fitted_rows = fit_to_sample(unfitted, table, table.train)
 
     features = table.X.shape[1]
@@ -137,6 +141,14 @@ def _permute(run: Run, name: str) -> Importance:
         after = [losses(np.concatenate([shuffled(int(at)) for at in group])) for group in groups]
         rises = np.concatenate(after).reshape(features, shuffles) - losses(X)
     return Importance(run.summary["features"], rises, fitted_rows, len(rows))
+
+
+def _lengthen_steps(boosting: BoostedTrees | BoostedTreesClassifier) -> None:
+    """The same path in fewer rounds, which loses a little accuracy and ranks features alike."""
+    factor = min(boosting.max_iter / USUAL_ROUNDS, HIGHEST_RATE / boosting.learning_rate)
+    if factor > 1:
+        rounds = round(boosting.max_iter / factor)
+        boosting.set_params(max_iter=rounds, learning_rate=boosting.learning_rate * factor)
 
 
 def _effort(table: StoredTable) -> tuple[int, int]:
@@ -205,10 +217,11 @@ def _sweep(table: StoredTable, place: int, points: int) -> Sweep | None:
         return Sweep(place, column, distinct)
     if whole and np.ptp(distinct) < points:
         return Sweep(place, column, distinct[0] + np.arange(np.ptp(distinct) + 1))
-    low, high = np.quantile(seen, [0.01, 0.99], method="nearest")
+    ranks = np.around(np.array([0.01, 0.5, 0.99]) * (len(seen) - 1))
+    low, middle, high = distinct[counts.cumsum().searchsorted(ranks, side="right")]
     if low == high:
         low, high = distinct[[0, -1]]
-    if column.kind != "date" and spans_decades(seen):
+    if column.kind != "date" and spans_decades(np.array([distinct[0], middle, distinct[-1]])):
         return Sweep(place, column, np.geomspace(low, high, points), log=high / low >= 100)
     return Sweep(place, column, np.linspace(low, high, points))
 

@@ -1,6 +1,9 @@
 """Saves a figure as journals ask for it, to the same bytes every time."""
 
+import functools
 import io
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -16,17 +19,26 @@ _BITMAPS: dict[str, dict[str, Any]] = {
 _UNDATED: dict[str, dict[str, Any]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
-def saved(figure: Figure, kind: str, dpi: int) -> bytes:
-    out = io.BytesIO()
-    if kind in _BITMAPS:
-        _bitmap(figure, dpi).save(out, dpi=(dpi, dpi), **_BITMAPS[kind])
-    else:
-        figure.savefig(out, format=kind, dpi=dpi, metadata=_UNDATED[kind])
+def saved(figure: Figure, wanted: Iterable[tuple[str, int]]) -> dict[tuple[str, int], bytes]:
+    """For each kind of file and dpi. A thread compresses the bitmaps while the rest is drawn."""
+    wanted = list(dict.fromkeys(wanted))
+    pixels = functools.cache(functools.partial(_pixels, figure))
+    with ThreadPoolExecutor(1) as pool:
+        bitmaps = {
+            (kind, dpi): pool.submit(_bitmap, pixels(dpi), kind, dpi)
+            for kind, dpi in wanted
+            if kind in _BITMAPS
+        }
+        vectors = {each: _vector(figure, *each) for each in wanted if each not in bitmaps}
+        return vectors | {each: content.result() for each, content in bitmaps.items()}
+
+
+def _vector(figure: Figure, kind: str, dpi: int) -> bytes:
+    figure.savefig(out := io.BytesIO(), format=kind, dpi=dpi, metadata=_UNDATED[kind])
     return out.getvalue()
 
 
-def _bitmap(figure: Figure, dpi: int) -> Image.Image:
-    """`savefig` would keep the alpha channel, which journals refuse and which costs time."""
+def _pixels(figure: Figure, dpi: int) -> np.ndarray:
     before = figure.dpi
     try:
         figure.set_dpi(dpi)
@@ -34,4 +46,11 @@ def _bitmap(figure: Figure, dpi: int) -> Image.Image:
         figure.draw(renderer := RendererAgg(width, height, dpi))
     finally:
         figure.set_dpi(before)
-    return Image.fromarray(np.asarray(renderer.buffer_rgba())).convert("RGB")
+    return np.asarray(renderer.buffer_rgba())
+
+
+def _bitmap(pixels: np.ndarray, kind: str, dpi: int) -> bytes:
+    """`savefig` would keep the alpha channel, which journals refuse and which costs time."""
+    out = io.BytesIO()
+    Image.fromarray(pixels).convert("RGB").save(out, dpi=(dpi, dpi), **_BITMAPS[kind])
+    return out.getvalue()

@@ -3,7 +3,7 @@
 import contextlib
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import matplotlib.style
@@ -158,8 +158,12 @@ class StyledFigure(Figure):
 
     def to_bytes(self, kind: str, dpi: int = DPI) -> bytes:
         """`kind` is one of `FORMATS`."""
+        return self.to_files([(kind, dpi)])[kind, dpi]
+
+    def to_files(self, wanted: Iterable[tuple[str, int]]) -> dict[tuple[str, int], bytes]:
+        """`to_bytes` for each kind and dpi."""
         with _styled(self.fonts):
-            return saved(self, kind, dpi)
+            return saved(self, wanted)
 
     def _repr_png_(self) -> bytes:
         """Lets a notebook show it, though pyplot was never imported."""

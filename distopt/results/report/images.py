@@ -1,7 +1,6 @@
 """Draws the figures that suit a run or a search, as files and as images for the page."""
 
 import base64
-import functools
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -31,11 +30,11 @@ class Image:
 
     @classmethod
     def of(cls, name: str, figure: StyledFigure, options: ReportOptions) -> "Image":
-        saved = functools.cache(figure.to_bytes)
-        files = {f"figures/{name}.{kind}": saved(kind, options.dpi) for kind in options.formats}
         # The page gets a PNG, whose size does not grow with the points, unless it lacks letters.
         kind, media = ("svg", "svg+xml") if figure.lacks_glyphs else ("png", "png")
-        data_url = f"data:image/{media};base64,{base64.b64encode(saved(kind, DPI)).decode()}"
+        saved = figure.to_files([(kind, DPI), *((each, options.dpi) for each in options.formats)])
+        files = {f"figures/{name}.{each}": saved[each, options.dpi] for each in options.formats}
+        data_url = f"data:image/{media};base64,{base64.b64encode(saved[kind, DPI]).decode()}"
         return cls(files, round(PIXELS_PER_INCH * figure.get_figwidth()), data_url)
 
 
