@@ -13,7 +13,7 @@ from distopt.arrays import Floats
 BLOCK_ROWS = 8192
 
 
-def in_blocks(predict: Callable[[Floats], Floats], X: Floats, threaded: bool) -> Floats:
+def in_blocks(predict: Callable[[Floats], Floats], X: Floats, threaded: bool = True) -> Floats:
     """The blocks do not depend on the number of threads, and so neither do the predictions."""
     if len(X) <= BLOCK_ROWS:
         return predict(X)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from distopt.arrays import Floats, Ints
+from distopt.evaluation.blocks import in_blocks
 from distopt.evaluation.metrics import Targets
 from distopt.tables.encode.support import Support
 
@@ -37,7 +38,7 @@ class Doubt:
         moves = support.excess(X) + (np.isnan(X) | support.unseen(X))
         moved = np.flatnonzero(moves.any(axis=0))
         squares = moves[:, moved] ** 2 @ self._effects_of(moved) ** 2
-        return self._spread * np.sqrt(squares + (support.gap(X) * self._average) ** 2)
+        return self._spread * np.sqrt(squares + (in_blocks(support.gap, X) * self._average) ** 2)
 
     def _effects_of(self, features: Ints) -> Floats:
         """Each is measured when it is first needed."""

@@ -15,7 +15,7 @@ USUAL_GAP = 0.99
 """The share of training rows whose distance to the sample counts as no distance."""
 _ROUNDING = 1e-9
 _FARTHEST = 1e100  # in standard deviations, so that squares stay finite
-_BLOCK_ROWS = 2_000
+_BLOCK_ROWS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +44,11 @@ class Support:
     def excess(self, X: Floats) -> Floats:
         """How far each cell lies outside its column's range, in standard deviations."""
         with np.errstate(over="ignore"):
-            beyond = np.fmax(np.fmax(self.least - X, X - self.most) / self.spread, 0)
-        return np.where(beyond > _ROUNDING, np.minimum(beyond, _FARTHEST), 0)
+            beyond = self.least - X
+            np.fmax(beyond, X - self.most, out=beyond)
+            beyond /= self.spread
+        beyond[~(beyond > _ROUNDING)] = 0
+        return np.minimum(beyond, _FARTHEST, out=beyond)
 
     def unseen(self, X: Floats) -> Bools:
         known = [len(c.levels) if c.kind == "category" else np.nan for c in self.schema.features]
@@ -73,7 +76,10 @@ class Support:
 
     def _squared_gaps(self, X: Floats) -> Any:
         a, b = self._standard(X), self._standard_sample
-        return np.maximum((a**2).sum(axis=1)[:, None] - 2 * a @ b.T + (b**2).sum(axis=1), 0)
+        squares = -2 * a @ b.T
+        squares += (a**2).sum(axis=1)[:, None]
+        squares += (b**2).sum(axis=1)
+        return np.maximum(squares, 0, out=squares)
 
     def _standard(self, X: Floats) -> Floats:
         with np.errstate(over="ignore"):

@@ -84,13 +84,18 @@ def read_delimited(request: ReadRequest, data: bytes) -> Table:
 
     # Arrow is far faster than `csv`, but cannot skip padding, or tell an empty line from ,,
     padded = delimiter == " " or (b'"' in data and f'{delimiter} "'.encode() in data)
-    if not padded and not (request.every_row and re.search(rb"\n\r?\n|\r\r", text)):
+    if not padded and not (request.every_row and _has_empty_line(data, size)):
         table = _read_regular(text, layout, lines)
         if table is not None:
             return table
     body = itertools.islice(_lines(data[:size]), layout.last_header_line, None)
     width, skipped = len(layout.table.names), layout.last_header_line
     return gather(layout, _rows(request.source, body, delimiter, width, skipped, strict=True))
+
+
+def _has_empty_line(data: bytes, size: int) -> bool:
+    marks = (b"\n\n", b"\n\r\n", b"\r\r") if b"\r" in data else (b"\n\n",)
+    return any(data.find(mark, 0, size) >= 0 for mark in marks)
 
 
 def _count_newlines(text: memoryview) -> int:

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from statistics import median_low
 from typing import NamedTuple
 
@@ -91,6 +91,7 @@ class RowPattern:
         return [cell for cell in cells if not (is_missing(cell, self.missing) or is_quantity(cell))]
 
 
+@lru_cache(maxsize=2 * limits.MAX_COLUMNS)  # A header's cells are judged many times.
 def is_quantity(cell: str) -> bool:
     return looks_numeric(cell) or looks_like_date(cell)
 

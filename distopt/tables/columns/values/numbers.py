@@ -102,7 +102,9 @@ def is_money(unit: str) -> bool:
 
 def looks_numeric(cell: str) -> bool:
     """A look at one cell, enough to tell data from a header."""
-    written = split_number(cell) if any(map(str.isdecimal, cell)) or _is_plain(cell) else None
+    if _is_plain(cell):
+        return True
+    written = split_number(cell) if any(map(str.isdecimal, cell)) else None
     if written is None:
         return False
     is_name = written.is_whole or (written.prefix and not written.space)  # 400nm, PM2.5
