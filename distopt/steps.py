@@ -21,7 +21,7 @@ class Branches:
 
     def __call__(self, values: Any) -> Any:
         parts = [run(steps, values) for steps in self.branches]
-        return parts[0] if len(parts) == 1 else np.hstack(parts)
+        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
 
 
 def run(steps: Sequence[Step], values: Any) -> Any:

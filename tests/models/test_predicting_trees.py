@@ -51,7 +51,7 @@ def test_one_row_and_many_reach_the_same_leaves(sizes, edges, columns, are_small
 
     expected = [sum(walked(tree, row) for tree in trees) for row in X]
 
-    assert (model._small is not None) == are_small
+    assert (model._alone is not None) == are_small
     assert [model(row[None])[0] for row in X] == expected
     repeats = 1 + TILE_ROWS // len(X)
     assert model(np.tile(X, (repeats, 1))).tolist() == expected * repeats
@@ -63,7 +63,9 @@ def test_each_class_gets_its_own_trees(splitter):
     X = rng.normal(size=(200, 4))
     y = np.digitize(X[:, 0] + X[:, 1] * X[:, 2], [-0.5, 0.5])
     X[rng.random(X.shape) < 0.1] = np.nan
-    model = BoostedTreesClassifier(splitter=splitter, max_iter=50, random_state=0).fit(X, y)
+    model = BoostedTreesClassifier(
+        splitter=splitter, max_iter=20, n_estimators=3, random_state=0
+    ).fit(X, y)
 
     expected = model.export().predict_proba(X)
 

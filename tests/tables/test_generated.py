@@ -11,6 +11,7 @@ from distopt.evaluation.tasks import Regression
 from distopt.evaluation.training import Rows, Training
 from distopt.results.stored import archive
 from distopt.tables import Column, Encoding, Preprocessor, Schema
+from distopt.tables.encode import level_means
 from tests.helpers import quick_tune
 
 TASK = Regression(extrapolate=False, nonnegative=False)
@@ -103,3 +104,16 @@ def test_an_export_is_refused_if_its_means_are_of_single_rows(levels, way, holds
         run.export()
     exported = run.export(include_rows=True).predict(table)
     np.testing.assert_allclose(exported, run.model.predict(table), atol=1e-9)
+
+
+def test_keys_are_found_alike_in_a_table_and_by_hash(monkeypatch):
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(12, size=(300, 2)).astype(float), rng.normal(size=300)
+    new = np.vstack([X, [[30, 20], [np.nan, 3], [29, np.nan], [np.nan, np.nan]]])
+
+    def encoded():
+        return trained(categories(30, 20), X, y, categories="pairs").preprocessor.transform(new)
+
+    direct = encoded()
+    monkeypatch.setattr(level_means, "DIRECT_KEYS", 0)
+    np.testing.assert_array_equal(encoded(), direct)

@@ -12,6 +12,7 @@ from distopt.models.plain.layers import Embedding, Layer
 from distopt.models.plain.part import Part
 from distopt.models.plain.predictors import Linear
 from distopt.models.plain.sklearn_parts import bagging_of, chain, classifier_of, fitted, then
+from distopt.models.plain.trees import Boosted, BoostedStack
 
 STACKED_ROWS = 1024
 """Rows times networks whose layers stay in the processor's cache."""
@@ -51,12 +52,17 @@ class Average(Part, kind="average"):
         if self._stack is None:
             return np.mean([member(X) for member in self.members], axis=0)
         rows = max(32, STACKED_ROWS // len(self.members))
+        rows = rows if isinstance(self._stack, Chain) else max(1, len(X))
         sums = [self._stack(X[at : at + rows]).sum(axis=0) for at in range(0, len(X), rows)]
         return np.concatenate(sums) / len(self.members)
 
     @cached_property
-    def _stack(self) -> Chain | None:
-        return _stacked(self.members)
+    def _stack(self) -> BoostedStack | Chain | None:
+        """Predicts with all the members at once, along a first axis."""
+        boosted = [member for member in self.members if isinstance(member, Boosted)]
+        if len(boosted) == len(self.members):
+            return BoostedStack.of(boosted)
+        return _stacked_networks(self.members)
 
     def export(self, columns: int) -> Any:
         members = [member.export(columns) for member in self.members]
@@ -67,8 +73,8 @@ class Average(Part, kind="average"):
         return any(member.holds_rows for member in self.members)
 
 
-def _stacked(members: list[Part]) -> Chain | None:
-    """Networks with one embedding and one shape as a single chain, with a first axis for them."""
+def _stacked_networks(members: list[Part]) -> Chain | None:
+    """None unless they are networks that share their embedding."""
     networks: list[list[Any]] = []
     for member in members:
         match member:

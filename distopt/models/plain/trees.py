@@ -22,6 +22,8 @@ from distopt.models.plain.sklearn_parts import fitted
 from distopt.models.trees.nodes import NodeArrays, add_leaves, in_blocks
 from distopt.models.trees.small_trees import SmallTrees
 
+_STRAY_COLUMN = "a tree's column indices are out of range"
+
 
 class Nodes(NamedTuple):
     """One tree, whose root is node 0. Every array has an entry for each node."""
@@ -80,13 +82,10 @@ class Trees(Part):
         ):
             raise InputError("a tree's node indices are out of range")
 
-    def _add_leaves(self, X: Floats, sums: Floats, small: SmallTrees | None = None) -> Floats:
+    def _add_leaves(self, X: Floats, sums: Floats) -> Floats:
         if self._last_column >= X.shape[1] or sums.shape[1] % self.values.shape[1]:
-            raise InputError("a tree's column indices are out of range")
-        if small:
-            small.add_leaves(X, sums)
-        else:
-            add_leaves(self._nodes, in_blocks(X), sums)
+            raise InputError(_STRAY_COLUMN)
+        add_leaves(self._nodes, in_blocks(X), sums)
         return sums
 
     @cached_property
@@ -150,12 +149,13 @@ class Boosted(Trees, kind="boosted trees"):
     link: str
 
     def __call__(self, X: Floats) -> Floats:
-        sums = self.baselines[None].repeat(len(X), axis=0)
-        return undo_link(self._add_leaves(X, sums, self._small), self.link)
+        if self._alone:
+            return self._alone(X)[0]
+        return undo_link(self._add_leaves(X, np.tile(self.baselines, (len(X), 1))), self.link)
 
     @cached_property
-    def _small(self) -> SmallTrees | None:
-        return SmallTrees.of(self._nodes)
+    def _alone(self) -> "BoostedStack | None":
+        return BoostedStack.of([self])
 
     def export(self, columns: int) -> Any:
         """A model fitted to zeros, whose private attributes then take these trees."""
@@ -181,6 +181,38 @@ class Boosted(Trees, kind="boosted trees"):
         return fitted(
             boosting, max_iter=len(rounds), _predictors=rounds, _baseline_prediction=baselines
         )
+
+
+@dataclass(frozen=True)
+class BoostedStack:
+    """The predictions of several `Boosted`, along a first axis. Rows are binned once for all."""
+
+    trees: SmallTrees
+    baselines: Floats
+    """Members by scores."""
+    link: str
+    last_column: int
+
+    @classmethod
+    def of(cls, members: Sequence[Boosted]) -> Self | None:
+        """None unless the trees are small. The members have one link and as many scores."""
+        baselines = np.stack([member.baselines for member in members])
+        parts, scores, nodes, leaves, width = [], [], 0, 0, baselines.shape[1]
+        for at, member in enumerate(members):
+            children = member.children + np.where(member.columns[:, None] < 0, leaves, nodes)
+            parts.append(member._nodes._replace(roots=member.roots + nodes, children=children))
+            scores.append(at * width + np.arange(len(member.roots)) % width)
+            nodes, leaves = nodes + len(member.columns), leaves + len(member.values)
+        joined = NodeArrays(*map(np.concatenate, zip(*parts, strict=True)))
+        trees = SmallTrees.of(joined, np.concatenate(scores))
+        return cls(trees, baselines, members[0].link, int(joined.columns.max())) if trees else None
+
+    def __call__(self, X: Floats) -> Floats:
+        if self.last_column >= X.shape[1]:
+            raise InputError(_STRAY_COLUMN)
+        sums = self.baselines.reshape(1, -1).repeat(len(X), axis=0)
+        self.trees.add_leaves(X, sums)
+        return undo_link(sums.reshape(-1, *self.baselines.shape).swapaxes(0, 1), self.link)
 
 
 def _depth(tree: Nodes) -> int:

@@ -31,6 +31,8 @@ class SmallTrees(NamedTuple):
     """The steps of a binary search among the edges."""
     starts: Ints
     """Each tree's first split."""
+    scores: Ints
+    """Which of the sums each tree adds to."""
     splits: Ints
     """The binned COLUMN, the LAST_BIN that stays, and a byte each for the NEXT split of the rows
     that stay and of those that move, or 0 if there is none."""
@@ -39,7 +41,7 @@ class SmallTrees(NamedTuple):
     values: Floats
 
     @classmethod
-    def of(cls, nodes: NodeArrays) -> "SmallTrees | None":
+    def of(cls, nodes: NodeArrays, scores: Ints) -> "SmallTrees | None":
         """None if a tree has too many leaves, or a column too many thresholds."""
         is_split, bounds = nodes.columns >= 0, np.append(nodes.roots, len(nodes.columns))
         inner, before = np.flatnonzero(is_split), np.append(0, is_split.cumsum())
@@ -68,10 +70,9 @@ class SmallTrees(NamedTuple):
         values, ends = np.zeros(len(inner) + len(sizes)), np.flatnonzero(~is_split)
         values[(firsts + trees + numbers)[ends]] = nodes.values[nodes.children[ends, 0], 0]
         binned = used // 2, np.where(used % 2, 0, BYTE - 1), edges, depths
-        return cls(*binned, starts, splits, numbers[inner], values)
+        return cls(*binned, starts, scores, splits, numbers[inner], values)
 
     def add_leaves(self, X: Floats, sums: Floats) -> None:
-        """The trees take turns across the columns of `sums`."""
         for start in range(0, len(X), TILE_ROWS):
             rows = slice(start, start + TILE_ROWS)
             tile, own = np.array(X[rows].T, np.float64, order="C"), sums[rows].T.copy()
@@ -118,7 +119,7 @@ def _bin(trees: SmallTrees, column: int, values: Floats, bins: Ints) -> None:
 @inlined
 def _sweep(trees: SmallTrees, bins: Ints, leaves: Ints, sums: Floats) -> None:
     for tree in range(len(trees.starts) - 1):
-        start, score = trees.starts[tree], tree % len(sums)
+        start, score = trees.starts[tree], trees.scores[tree]
         for row in range(len(leaves)):
             put(leaves, (row,), 0)
         for split in range(start, trees.starts[tree + 1]):
@@ -138,7 +139,6 @@ def _sweep(trees: SmallTrees, bins: Ints, leaves: Ints, sums: Floats) -> None:
 def _descend(
     trees: SmallTrees, bins: Ints, row: int, moving: Ints, places: Ints, leaves: Ints, sums: Floats
 ) -> None:
-    score = 0
     for first in range(0, len(trees.starts) - 1, len(moving)):
         together, count = min(len(moving), len(trees.starts) - 1 - first), 0
         for each in range(together):
@@ -163,5 +163,5 @@ def _descend(
             count = kept
         for each in range(together):
             leaf = item(trees.starts, (first + each,)) + first + each + item(leaves, (each,))
-            put(sums, (score, row), item(sums, (score, row)) + item(trees.values, (leaf,)))
-            score = score + 1 if score + 1 < len(sums) else 0
+            cell = (item(trees.scores, (first + each,)), row)
+            put(sums, cell, item(sums, cell) + item(trees.values, (leaf,)))

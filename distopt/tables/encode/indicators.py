@@ -23,11 +23,11 @@ def has_several_levels(column: Column) -> bool:
 def slot_steps(sources: Ints, sizes: Ints, slots: Ints) -> list[Step]:
     """Looks up each source's codes in its own stretch of `slots`, which has its size."""
     return [
-        partial(np.take, indices=sources, axis=1),
+        methodcaller("take", sources, axis=1),
         partial(np.fmin, sizes - 1),  # missing takes each category's last slot
         methodcaller("__add__", sizes.cumsum() - sizes),
         methodcaller("astype", int),
-        partial(np.take, slots),
+        slots.take,
     ]
 
 

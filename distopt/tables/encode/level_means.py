@@ -20,6 +20,8 @@ COUNTED_FROM = 10
 """With fewer levels, how common each is only says which it is."""
 SPARSE_FROM = 100
 """With so many levels, those of one row are too common to do without."""
+DIRECT_KEYS = 2**15
+"""Up to here, a table with a place for every key is quicker than a hash."""
 LEAST_PULL, MOST_PULL = 1.0, 20.0
 """In rows' worth of evidence, towards the mean of all rows."""
 
@@ -86,16 +88,24 @@ class LevelMeans:
 
     @cached_property
     def steps(self) -> list[Step]:
-        import pandas as pd  # Reading a table does without it.
-
         return [
             *_key_steps(self.sources, self.sizes, self.slots, self.strides, self.offsets),
-            np.ravel,
-            pd.Index(self.keys).get_indexer,
-            partial(np.take, self.values, axis=0),
+            methodcaller("ravel"),
+            self._look_up(),
+            partial(self.values.take, axis=0),
             methodcaller("reshape", -1, len(self.offsets) * self.values.shape[1]),
-            partial(np.take, indices=self.kept, axis=1),
+            methodcaller("take", self.kept, axis=1),
         ]
+
+    def _look_up(self) -> Step:
+        """Each key's place in `keys`, or -1."""
+        if (size := self.keys.max(initial=0) + 2) > DIRECT_KEYS:
+            import pandas as pd  # Reading a table does without it.
+
+            return pd.Index(self.keys).get_indexer
+        places = np.full(size, -1)
+        places[self.keys] = np.arange(len(self.keys))
+        return partial(places.take, mode="clip")
 
 
 def most_columns(levels: tuple[int, ...], scores: int, with_pairs: bool) -> int:

@@ -69,10 +69,10 @@ class NumberPairs:
             np.log,
         ]
         return [
-            partial(np.take, indices=self.sources, axis=1),
+            methodcaller("take", self.sources, axis=1),
             Branches([standard, positive]),
             methodcaller("clip", -1e100, 1e100),
-            partial(np.take, indices=self.terms, axis=1),
+            methodcaller("take", self.terms, axis=1),
             methodcaller("__mul__", np.array([np.ones(self.width), self.signs])),
             methodcaller("sum", axis=1),
         ]
