@@ -11,6 +11,7 @@ Key = tuple[Hashable, ...]
 
 DEFAULT_LIMIT = 2 * 2**30
 ENTRY_OVERHEAD = 256
+LONG = 32
 
 # One for all caches, because fitted models hold a cache and must pickle. No build runs under it.
 _changed = threading.Condition()
@@ -97,7 +98,8 @@ def _bytes_in(value: Any) -> int:
     if isinstance(value, CacheScope):
         return 0
     if isinstance(value, tuple | list):
-        return sum(map(_bytes_in, value))
+        # A long one holds things of one kind, such as a table's columns, and is slow to walk.
+        return len(value) * _bytes_in(value[0]) if value[LONG:] else sum(map(_bytes_in, value))
     if dataclasses.is_dataclass(value):
         return sum(_bytes_in(getattr(value, field.name)) for field in dataclasses.fields(value))
     return getattr(value, "nbytes", 0)

@@ -4,13 +4,24 @@ import argparse
 import json
 from pathlib import Path
 
+import distopt
 from benchmarks.pages import RESULTS, rewrite
 from benchmarks.scale import growth, long, small, wide
+from benchmarks.scale.tables import orders
 from benchmarks.speed.process import scratch
 
 PAGE = Path(__file__).parents[2] / "docs/scale.md"
 STORED = RESULTS / "scale.json"
 SECTIONS = {"long": long, "growth": growth, "wide": wide, "small": small}
+
+
+def compile_kernels() -> None:
+    """Compiling would add time and memory to whichever run came first."""
+    for classes in (False, True):
+        table = orders(300, classes)
+        run = distopt.tune(table, n_trials=2, n_jobs=1)
+        for model in run.models.values():
+            model.predict(orders(5_000))
 
 
 def main() -> None:
@@ -24,6 +35,7 @@ def main() -> None:
     if unknown := set(arguments.sections) - set(SECTIONS):
         parser.error(f"there is no section {', '.join(sorted(unknown))}")
 
+    compile_kernels()
     stored = json.loads(STORED.read_text()) if STORED.exists() else {}
     for name in arguments.sections or SECTIONS:
         section, results = SECTIONS[name], stored.setdefault(name, {})

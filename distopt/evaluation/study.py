@@ -8,7 +8,7 @@ import numpy as np
 
 from distopt import steps
 from distopt.arrays import Floats, Ints, rows_of
-from distopt.cache import CacheScope
+from distopt.cache import DEFAULT_LIMIT, CacheScope
 from distopt.errors import InputError
 from distopt.evaluation.bundles import Bundles
 from distopt.evaluation.metrics import METRICS, Targets
@@ -28,8 +28,8 @@ RESOLUTION = 1e-9
 """Losses that differ by less than this share of the simplest model's loss are rounding noise."""
 STOPS_EARLY_FROM = 50
 """With fewer validation rows, the round that suits them best is mostly luck, and would flatter."""
-SMALL_ROWS, SMALL_CACHE = 200, 96 * 2**20
-"""What is cached for few rows is soon made again. More rows earn more bytes, by their square."""
+SMALL_ROWS, SMALL_COLUMNS, SMALL_CACHE = 200, 200, 32 * 2**20
+"""What is cached for a small table is soon made again, so it gets few bytes."""
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,10 @@ class Study:
 
     @property
     def cache_bytes(self) -> int:
-        return int(SMALL_CACHE * max(len(self.data.y) / SMALL_ROWS, 1) ** 2)
+        if self.is_sampled:  # Not all of it is given back before the fits on all rows.
+            return DEFAULT_LIMIT
+        rows, columns = self.data.X.shape
+        return int(SMALL_CACHE * max(1, (rows / SMALL_ROWS) ** 2, columns / SMALL_COLUMNS))
 
     @property
     def dropped(self) -> Ints:

@@ -36,7 +36,7 @@ def _cut(X: Floats, most: int) -> Bins:
     sample = random_rows(len(X), SAMPLED_ROWS)
     groups = [_cut_group(first, values, sample, most) for first, values in in_groups(X)]
     bins = Bins(*map(np.concatenate, zip(*groups, strict=True)))
-    nothing_varies = np.zeros(len(X), np.uint8), 1, 0, 0.0, np.zeros(MOST_BINS)
+    nothing_varies = np.zeros(len(X), np.uint8), 1, 0, 0.0, np.zeros(1)
     return bins if len(bins.sizes) else Bins(*(np.array([each]) for each in nothing_varies))
 
 
@@ -61,9 +61,10 @@ def _cut_group(first: int, values: Floats, sample: Ints, most: int) -> Bins:
 
 def _edges(ordered: Floats, most: Ints) -> tuple[Floats, Ints]:
     """For up to `most` bins in each column: the edges, followed by zeros, and their number."""
-    distinct, edges = distinct_of(ordered), np.zeros((len(ordered), MOST_BINS))
+    distinct = distinct_of(ordered)
     counts, least = count_known(distinct), distinct[:, :MOST_BINS]
-    edges[:, : least.shape[1] - 1] = np.nan_to_num(_between(least))
+    edges = np.zeros(least.shape)
+    edges[:, :-1] = np.nan_to_num(_between(least))
     for at in np.flatnonzero(counts > most):
         own = distinct[at, : counts[at]]
         repeats = np.diff(ordered[at].searchsorted(own, "right"), prepend=0)
