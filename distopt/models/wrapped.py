@@ -107,6 +107,10 @@ class Wrapping(Trained[WrappedModel]):
     def _train(self, fold: Fold) -> WrappedModel:
         return WrappedModel(self._fit_part(fold, self._has_plain_form))
 
+    def _keepable(self, X: Floats) -> Floats:
+        """Its model sees only their rounded copy."""
+        return X
+
     def _fit_sklearn(self, fold: Fold) -> Any:
         return self._fit_part(fold, plain=False).export(fold.X.shape[1])
 

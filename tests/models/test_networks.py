@@ -6,7 +6,8 @@ from scipy.special import expit, log_softmax
 from sklearn.base import clone
 from sklearn.metrics import root_mean_squared_error
 
-from distopt.models import BaggedNetworks, BaggedNetworksClassifier, BoostedTrees
+from distopt.models import FAMILIES, BaggedNetworks, BaggedNetworksClassifier, BoostedTrees
+from distopt.models.family import Shape
 from distopt.models.networks import training
 from tests.models.samples import assert_close, make_fold, outputs, with_classes
 
@@ -72,3 +73,11 @@ def test_a_smooth_surface_gets_under_half_the_error_of_trees():
         for model in (BaggedNetworks(random_state=0), BoostedTrees(max_iter=600, random_state=0))
     )
     assert network < trees / 2
+
+
+def test_a_very_long_table_is_searched_without_the_steps_that_would_not_fit_in_memory():
+    def most_steps(rows):
+        shape = Shape(80_000, 10, 0, -1, table_rows=rows)
+        return max(FAMILIES["mlp"].space(shape)["steps"].options)
+
+    assert [most_steps(rows) for rows in (500_000, 1_000_000, 10_000_000)] == [32, 12, 0]

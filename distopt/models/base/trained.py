@@ -153,6 +153,10 @@ class Trained(Estimator, Generic[M]):
             self, *data, dtype=np.float64, order="C", ensure_all_finite=finite, **options
         )
 
+    def _keepable(self, X: Floats) -> Floats:
+        """A copy, because a model may keep its rows and the caller may change the originals."""
+        return X.copy()
+
     def _fit_sklearn(self, fold: Fold) -> Any:
         inputs, estimator = self._sklearn_parts(fold)
         weights = {} if fold.weights is None else {"bagging__sample_weight": fold.weights}
@@ -163,7 +167,7 @@ class TrainedRegressor(Regressor, Trained[M]):
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fits the model. In bagging, `sample_weight` sets each row's chance of being drawn."""
         rows, target = self._validated(X, y, y_numeric=True)
-        fold = _fold_of(rows, target, sample_weight)
+        fold = _fold_of(self._keepable(rows), target, sample_weight)
         self.model_, self.back_transform_ = self._fit_fold(fold)
         return self
 
@@ -212,7 +216,7 @@ class TrainedClassifier(Classifier, Trained[M]):
         rows, labels = self._validated(X, y)
         check_classification_targets(labels)
         self.classes_, numbers = np.unique(labels, return_inverse=True)
-        fold = _fold_of(rows, numbers, sample_weight)
+        fold = _fold_of(self._keepable(rows), numbers, sample_weight)
         self.model_ = self._train(replace(fold, classes=len(self.classes_)))
         return self
 
@@ -235,7 +239,7 @@ class TrainedClassifier(Classifier, Trained[M]):
 
     def to_sklearn(self, X: Floats, y: Any, sample_weight: Floats | None = None) -> Any:
         classes, numbers = np.unique(y, return_inverse=True)
-        fold = replace(_fold_of(X, numbers, sample_weight), classes=len(classes))
+        fold = replace(_fold_of(X.copy(), numbers, sample_weight), classes=len(classes))
         check_parameters(self, self._rules)
         pipeline = self._fit_sklearn(fold)
         pipeline[-1].classes_ = classes
@@ -252,8 +256,7 @@ class TrainedClassifier(Classifier, Trained[M]):
 
 def _fold_of(X: Floats, y: Any, sample_weight: ArrayLike | None) -> Fold:
     weights = None if sample_weight is None else _checked_weights(sample_weight, len(X))
-    # Copies, because a model may keep them and the caller may change the originals.
-    return Fold(X.copy(), y.astype(np.float64), weights, X[:0], CacheScope(Cache(FIT_CACHE)))
+    return Fold(X, y.astype(np.float64), weights, X[:0], CacheScope(Cache(FIT_CACHE)))
 
 
 def _checked_weights(given: ArrayLike, rows: int) -> Floats:

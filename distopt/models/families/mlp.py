@@ -17,6 +17,8 @@ from distopt.spaces.space import Params
 
 STAGES = 10
 MAX_COLUMNS = 5_000
+MOST_STEP_CELLS = 2**28
+"""Of the fit on all rows, which holds them all: 1 GB."""
 
 
 class _Networks(Stepwise):
@@ -159,7 +161,7 @@ def _space(shape: Shape) -> dict[str, Dimension]:
     space: dict[str, Dimension] = {
         "layers": Integer(1, 4),
         "width": Choice([32, 64, 96, 128]),
-        "steps": Choice([0, 6, 12, 32]),
+        "steps": Choice([steps for steps in (0, 6, 12, 32) if _fits_in_memory(steps, shape)]),
         "epochs": Integer(_epochs(shape) // 2, 4 * _epochs(shape), log=True),
         "batch_size": Choice([int(min(256, max(16, shape.rows**0.5)))]),
         "learning_rate": Real(0.002, 0.02, log=True),
@@ -169,6 +171,12 @@ def _space(shape: Shape) -> dict[str, Dimension]:
     space |= spaces.number_pairs_space(shape)
     ways = ["means", "pairs", "both"] if _has_too_many_levels(shape) else ["both", "means", "pairs"]
     return space | spaces.categories_space(shape, *ways) | spaces.loss_space(shape)
+
+
+def _fits_in_memory(steps: int, shape: Shape) -> bool:
+    """A category brings about three numbers: its level means, their counts and those of pairs."""
+    numbers = shape.numbers + 3 * len(shape.levels)
+    return shape.table_rows * min(MOST_STEPS, steps * numbers) <= MOST_STEP_CELLS
 
 
 def _epochs(shape: Shape) -> int:
