@@ -6,6 +6,9 @@ from typing import Any, NamedTuple
 
 from distopt.engine.pools.worker import Payload, Raised, Task
 
+REPLY_BYTES = 32 * 2**20
+"""A wait that has fetched so much leaves the other results to the next."""
+
 
 class Lost(NamedTuple):
     """A worker is gone, with everything that it held."""

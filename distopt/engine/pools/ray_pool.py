@@ -17,7 +17,7 @@ from distopt.engine.pools.actors.actor import OUTPUT_SECONDS, Actor, Engagement,
 from distopt.engine.pools.actors.caller import Caller
 from distopt.engine.pools.actors.libraries import OtherLibraries, installed_libraries
 from distopt.engine.pools.actors.output import OutputReader, OutputShower
-from distopt.engine.pools.pool import Demand, Lost, Pool, Reply, last_line
+from distopt.engine.pools.pool import REPLY_BYTES, Demand, Lost, Pool, Reply, last_line
 from distopt.engine.pools.resources import ONE_CPU, Resources
 from distopt.engine.pools.worker import Payload, Raised, Task
 from distopt.engine.schedule.job import Call
@@ -126,9 +126,11 @@ class RayPool(Pool):
         ready = ray.wait(list(self._calls), timeout=seconds)[0]
         if ready and len(self._calls) > 1:
             ready = ray.wait(list(self._calls), num_returns=len(self._calls), timeout=0)[0]
-        before = len(self._actors)
+        before, fetched = len(self._actors), 0
         for call in ready:
-            self._collect(call)
+            # An actor that has answered must not be taken for overdue.
+            if fetched < REPLY_BYTES or self._actors[self._calls[call]].kill_at < math.inf:
+                fetched += self._collect(call)
         if len(self._actors) < before:
             self._check_idle_actors()
         for worker, actor in list(self._actors.items()):
@@ -227,7 +229,8 @@ class RayPool(Pool):
         self._calls[call] = worker
         self._actors[worker].idle_since = math.inf
 
-    def _collect(self, call: ray.ObjectRef) -> None:
+    def _collect(self, call: ray.ObjectRef) -> int:
+        """Returns the size of its answer."""
         worker = self._calls.pop(call)
         actor = self._actors[worker]
         actor.idle_since, actor.computing = time.monotonic(), False
@@ -236,16 +239,17 @@ class RayPool(Pool):
             answer = ray.get(call)
         except ray.exceptions.RayError as error:
             self._failed(worker, error)
-            return
+            return 0
         actor.overdue_at = actor.kill_at = math.inf
         if actor.started:
             actor.reused = False
             self._replies.append(Reply(worker, pickle.loads(answer) if answer else []))
-            return
+            return len(answer or b"")
         actor.started, self._failed_starts = True, 0
         actor.output = OutputReader(answer) if answer else None
         for job in actor.jobs:
             self._load(worker, job)
+        return 0
 
     def _failed(self, worker: int, error: Exception) -> None:
         actor = self._actors[worker]

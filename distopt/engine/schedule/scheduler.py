@@ -16,6 +16,8 @@ from distopt.errors import DistoptError
 POLL_SECONDS = 0.1
 FUTURE_POLL_SECONDS = 0.005
 """While a job waits for a future, whose end does not wake the pool."""
+MOST_WAITING = 24
+"""With so many jobs waiting for a disk, further results stay with the workers."""
 LONGEST_CALL = 0.2
 SHORTEST_CALL = 0.005
 """Less work than this is not worth a second worker's round trip."""
@@ -68,11 +70,16 @@ class _Scheduler:
             for job in self._open:
                 stack.callback(job.close)
 
+    @property
+    def _n_waiting(self) -> int:
+        return sum(bool(job.future) for job in self._open)
+
     def _wait(self) -> list[Reply]:
-        if not any(job.future for job in self._open):
+        if not (waiting := self._n_waiting):
             return self._pool.wait(POLL_SECONDS)
-        if not self._pending:
+        if waiting >= MOST_WAITING or not self._pending:
             time.sleep(FUTURE_POLL_SECONDS)
+            return []
         return self._pool.wait(FUTURE_POLL_SECONDS)
 
     def _open_next(self) -> JobRun | None:
@@ -145,7 +152,7 @@ class _Scheduler:
             return []
         unserved = deque(job for job in self._open if not job.workers)
         # One that waits for a disk leaves its worker free, but still takes memory.
-        room = workers + min(workers, sum(bool(job.future) for job in self._open))
+        room = workers + min(MOST_WAITING, self._n_waiting)
         for at, worker in enumerate(idle):
             if unserved:
                 self._load(worker, unserved.popleft())
