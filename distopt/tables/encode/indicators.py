@@ -72,8 +72,8 @@ def fit_levels(
 def fit_gaps(schema: Schema, X: Floats) -> Ints:
     """The numeric features that are missing most often, but only one of those missing together."""
     patterns: dict[bytes, tuple[int, int]] = {}
-    for source, column in enumerate(schema.features):
-        if column.kind != "category":
+    for source in np.flatnonzero(np.isnan(X).any(axis=0)).tolist():
+        if schema.features[source].kind != "category":
             missing = np.isnan(X[:, source])
             if MIN_ROWS <= (count := np.count_nonzero(missing)) < len(X):
                 patterns.setdefault(np.packbits(missing).tobytes(), (-int(count), source))

@@ -1,6 +1,6 @@
 """Imputing, encoding and scaling, fitted on one fold's training rows."""
 
-import math
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from functools import cached_property, partial
 from operator import methodcaller
@@ -12,7 +12,7 @@ from distopt import steps
 from distopt.arrays import Floats, Ints
 from distopt.errors import InputError
 from distopt.steps import Branches, Step
-from distopt.tables.columns.schema import Column, Schema
+from distopt.tables.columns.schema import Schema
 from distopt.tables.encode.indicators import fit_gaps, fit_levels, slot_steps
 from distopt.tables.encode.level_means import LevelMeans
 from distopt.tables.encode.number_pairs import NumberPairs
@@ -91,32 +91,24 @@ class Preprocessor:
             raise InputError(
                 f"categories must be one of {', '.join(CATEGORIES)}, got {encoding.categories!r}"
             )
-        terms = [
-            term
-            for source, column in enumerate(schema.features)
-            if column.kind != "category"
-            for term in _numeric_terms(source, column, X[:, source], extrapolate)
-        ]
+        terms = _numeric_terms(schema, X, extrapolate)
         only_two = encoding.categories in ("means", "pairs")
-        names, slots = fit_levels(schema, X, len(terms), only_two, stands_for)
+        names, slots = fit_levels(schema, X, len(terms.names), only_two, stands_for)
         gaps = fit_gaps(schema, X)
         names += [f"{schema.features[source].name}=(missing)" for source in gaps]
-        if not terms and not names:
+        if not len(terms.names) and not names:
             names = ["(none)"]  # an indicator that no row sets, since models need a column
-
-        def of_terms(field: str, *rest: float) -> Floats:
-            return np.array([*(getattr(term, field) for term in terms), *rest], dtype=float)
 
         return cls(
             schema,
-            names=[term.name for term in terms] + names,
-            centres=of_terms("centre", *[0] * len(names)),
-            scales=of_terms("scale", *[1] * len(names)),
-            sources=of_terms("source").astype(np.int64),
-            periods=of_terms("period"),
-            phases=of_terms("phase"),
-            lows=of_terms("low"),
-            highs=of_terms("high"),
+            names=[*terms.names, *names],
+            centres=np.append(terms.centres, np.zeros(len(names))),
+            scales=np.append(terms.scales, np.ones(len(names))),
+            sources=terms.sources,
+            periods=terms.periods,
+            phases=terms.phases,
+            lows=terms.lows,
+            highs=terms.highs,
             slots=slots,
             gaps=gaps,
             encoding=encoding.missing,
@@ -205,42 +197,55 @@ class Preprocessor:
         return cls(schema, list(state["names"]), **arrays, encoding=state["encoding"])
 
 
-@dataclass(frozen=True)
-class _Term:
-    name: str
-    source: int
-    period: float
-    phase: float
-    centre: float
-    scale: float
-    low: float
-    high: float
+class _Terms(NamedTuple):
+    """The numeric outputs. An array for each field is far quicker on a wide table."""
+
+    names: Any
+    sources: Ints
+    periods: Floats
+    phases: Floats
+    centres: Floats
+    scales: Floats
+    lows: Floats
+    highs: Floats
 
 
-def _numeric_terms(source: int, column: Column, values: Floats, extrapolate: bool) -> list[_Term]:
-    values = values[~np.isnan(values)]
-    if not len(values):
-        return []
-    least, most = float(values.min()), float(values.max())
-    shapes = [(column.name, 0.0, 0.0)]
-    if column.kind == "date":
-        for cycle, period in _resolved_cycles(values).items():
-            shapes.append((f"sin({column.name}, {cycle})", period, 0.0))
-            shapes.append((f"cos({column.name}, {cycle})", period, np.pi / 2))
-    terms = []
-    for name, period, phase in shapes:
-        shaped = steps.run(_wave(period, phase), values) if period else values
-        # Working relative to the largest value keeps squares from overflowing or vanishing.
-        peak = 1.0 if period else max(most, -least) or 1.0
-        relative = shaped / peak
-        # `mean` and `std` give the same in four times as long, which a wide table would feel.
-        mean = float(np.add.reduce(relative)) / len(values)
-        spread = math.sqrt(np.add.reduce(np.square(relative - mean)) / len(values))
-        reach = np.inf if period or extrapolate else REACH * (most - least)
-        if spread > (1e-6 if period else _ROUNDING):
-            limits = least - reach, most + reach
-            terms.append(_Term(name, source, period, phase, mean * peak, spread * peak, *limits))
-    return terms
+def _numeric_terms(schema: Schema, X: Floats, extrapolate: bool) -> _Terms:
+    shapes = np.array(list(_shapes(schema, X)), object).reshape(-1, 4).T
+    sources, (periods, phases) = shapes[1].astype(np.int64), shapes[2:].astype(float)
+    least, most, peaks, means, spreads = np.zeros((5, len(sources)))
+    known = np.count_nonzero(~np.isnan(X), axis=0)[sources]
+    # Columns with equally many values make a matrix without their gaps.
+    for count in np.unique(known[known > 0]):
+        alike, size = np.flatnonzero(known == count), max(1, _BLOCK_CELLS // len(X))
+        for at in np.split(alike, range(size, len(alike), size)):
+            values = X.T[sources[at]]
+            values = values[~np.isnan(values)].reshape(len(at), count)
+            least[at], most[at] = values.min(axis=1), values.max(axis=1)
+            for row in np.flatnonzero(periods[at]):
+                values[row] = steps.run(_wave(periods[at[row]], phases[at[row]]), values[row])
+            # Working relative to the largest value keeps squares from overflowing or vanishing.
+            largest = np.maximum(most[at], -least[at])
+            peaks[at] = np.where((periods[at] > 0) | (largest == 0), 1.0, largest)
+            values /= peaks[at, None]
+            means[at], spreads[at] = values.mean(axis=1), values.std(axis=1)
+    with np.errstate(over="ignore"):
+        reach = np.where((periods > 0) | extrapolate, np.inf, REACH * (most - least))
+        found = means * peaks, spreads * peaks, least - reach, most + reach
+    varies = spreads > np.where(periods, 1e-6, _ROUNDING)
+    return _Terms._make(each[varies] for each in (shapes[0], sources, periods, phases, *found))
+
+
+def _shapes(schema: Schema, X: Floats) -> Iterator[tuple[str, int, float, float]]:
+    """The name, source, period and phase of each numeric output, unless it proves constant."""
+    for source, column in enumerate(schema.features):
+        if column.kind != "category":
+            yield column.name, source, 0.0, 0.0
+        if column.kind == "date":
+            days = X[:, source]
+            for cycle, period in _resolved_cycles(days[~np.isnan(days)]).items():
+                yield f"sin({column.name}, {cycle})", source, period, 0.0
+                yield f"cos({column.name}, {cycle})", source, period, np.pi / 2
 
 
 def _resolved_cycles(days: Floats) -> dict[str, float]:
