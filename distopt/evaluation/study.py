@@ -28,7 +28,7 @@ RESOLUTION = 1e-9
 """Losses that differ by less than this share of the simplest model's loss are rounding noise."""
 STOPS_EARLY_FROM = 50
 """With fewer validation rows, the round that suits them best is mostly luck, and would flatter."""
-SMALL_ROWS, SMALL_COLUMNS, SMALL_CACHE = 200, 200, 32 * 2**20
+SMALL_ROWS, SMALL_COLUMNS, SMALL_CACHE = 200, 150, 24 * 2**20
 """What is cached for a small table is soon made again, so it gets few bytes."""
 
 
@@ -85,7 +85,7 @@ class Study:
         if self.is_sampled:  # Not all of it is given back before the fits on all rows.
             return DEFAULT_LIMIT
         rows, columns = self.data.X.shape
-        return int(SMALL_CACHE * max(1, (rows / SMALL_ROWS) ** 2, columns / SMALL_COLUMNS))
+        return int(SMALL_CACHE * max(1, (rows / SMALL_ROWS) ** 3, columns / SMALL_COLUMNS))
 
     @property
     def dropped(self) -> Ints:
