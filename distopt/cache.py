@@ -12,6 +12,8 @@ Key = tuple[Hashable, ...]
 DEFAULT_LIMIT = 2 * 2**30
 ENTRY_OVERHEAD = 256
 LONG = 32
+LARGE_SHARE = 1 / 256
+"""Of the room. A few such values would push out thousands of small ones that took longer."""
 
 # One for all caches, because fitted models hold a cache and must pickle. No build runs under it.
 _changed = threading.Condition()
@@ -21,13 +23,16 @@ class Cache:
     """Keeps the most recently used values, up to `limit` bytes.
 
     A value must depend on its key alone, bit for bit, so that eviction costs only time. Threads
-    may share a cache: one that wants a value which another is building waits for it.
+    may share a cache: one that wants a value which another is building waits for it. Large values
+    go first while they take over half of the room.
     """
 
     def __init__(self, limit: int = DEFAULT_LIMIT) -> None:
         self.limit = limit
         self.nbytes = 0
         self._entries: OrderedDict[Key, tuple[Any, int]] = OrderedDict()
+        self._large: OrderedDict[Key, None] = OrderedDict()
+        self._large_bytes = 0
         self._building: set[Key] = set()
         self._allowances: dict[Key, int] = {}
 
@@ -43,6 +48,8 @@ class Cache:
                 _changed.wait()
             if key in self._entries:
                 self._entries.move_to_end(key)
+                if key in self._large:
+                    self._large.move_to_end(key)
                 return self._entries[key][0]
             self._building.add(key)
         try:
@@ -67,11 +74,19 @@ class Cache:
             if size <= room:
                 self._entries[key] = (value, size)
                 self.nbytes += size
+                if size > LARGE_SHARE * room:
+                    self._large[key] = None
+                    self._large_bytes += size
                 while self.nbytes > room:
-                    self._evict(next(iter(self._entries)))
+                    crowding = self._large_bytes > room / 2
+                    self._evict(next(iter(self._large if crowding else self._entries)))
 
     def _evict(self, key: Key) -> None:
-        self.nbytes -= self._entries.pop(key)[1]
+        size = self._entries.pop(key)[1]
+        self.nbytes -= size
+        if key in self._large:
+            del self._large[key]
+            self._large_bytes -= size
 
 
 @dataclasses.dataclass(frozen=True)

@@ -66,3 +66,13 @@ def test_a_cache_holds_no_more_than_its_owners_allow_until_they_leave():
     assert filled() == 2
     owners[1].clear()
     assert filled() == 12
+
+
+def test_a_stream_of_large_values_leaves_the_small_ones():
+    cache = Cache(limit=1_000_000)
+    cache.get(("small",), lambda: "kept")
+    for number in range(30):
+        cache.get((number,), lambda: np.zeros(10_000))
+        assert cache.nbytes <= cache.limit
+    assert cache.get(("small",), lambda: "made again") == "kept"
+    assert cache.get((19,), lambda: None) is not None
