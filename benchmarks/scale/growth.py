@@ -9,7 +9,7 @@ from benchmarks.speed.tables import as_file
 from distopt.models.catalogue import BY_TASK
 
 CASES = [f"{family}, {task}" for task, families in BY_TASK.items() for family in families]
-ROWS, ROWS_OF_SVR = 50_000, 2_000
+ROWS, ROWS_OF_SVR = 50_000, 600
 
 
 def measure(case: str, out: Path) -> dict:
