@@ -28,7 +28,7 @@ from distopt.models.plain.combined import Average, Chain
 from distopt.models.plain.part import Part
 from distopt.models.plain.trees import Nodes, Trees
 from distopt.tables import csv_bytes
-from distopt.tables.wording import counted
+from distopt.wording import counted
 
 NAMES = ("quakes", "diamonds", "credit_data", "hpc_data", "cells")
 PAGE = Path(__file__).parents[1] / "docs" / "predicting.md"

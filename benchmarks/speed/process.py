@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import psutil
 
-from distopt.models.catalogue import FAST_FAMILIES
+from benchmarks.speed.tables import FAST_FAMILIES
 
 WATCH_SECONDS = 0.5
 

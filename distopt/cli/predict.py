@@ -45,7 +45,7 @@ def run(arguments: argparse.Namespace) -> int:
     from distopt.results.targets import failures, runs_by_target
     from distopt.storage import write_output
     from distopt.tables import ReadOptions, check_writable, table_bytes
-    from distopt.tables.wording import quoted
+    from distopt.wording import quoted
 
     out, data = arguments.out or "", arguments.data
     check_writable(out)

@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from distopt.tables.wording import listed
+    from distopt.wording import listed
 
     runs = design.opened(arguments)
     sheet = runs.suggest(**design.options(arguments))

@@ -12,7 +12,7 @@ from distopt.errors import InputError
 from distopt.evaluation.table_model import TableModel
 from distopt.evaluation.training import Rows
 from distopt.tables import Column
-from distopt.tables.wording import quoted
+from distopt.wording import quoted
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from distopt.arrays import Floats
 from distopt.design.problem import DesignProblem
 from distopt.design.sheets import written
 from distopt.design.space.inputs import NumericInput
-from distopt.tables.wording import counted, listed, quoted
+from distopt.wording import counted, listed, quoted
 
 MISSED = 0.05
 """Further from a wanted value than this share of the target's standard deviation."""

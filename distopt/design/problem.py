@@ -12,7 +12,7 @@ from distopt.design.search import search
 from distopt.design.space.inputs import CategoryInput
 from distopt.design.space.region import Region
 from distopt.errors import InputError
-from distopt.tables.wording import listed
+from distopt.wording import listed
 
 POOL = 600
 """So many points each are drawn among the rows, between them and all over the box."""

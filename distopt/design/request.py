@@ -16,7 +16,7 @@ from distopt.tables import Column
 from distopt.tables.columns.typed import typed_value
 from distopt.tables.columns.values.levels import level_name
 from distopt.tables.read.table import folded
-from distopt.tables.wording import listed, quoted
+from distopt.wording import listed, quoted
 
 Named: TypeAlias = str | Sequence[str] | Mapping[str, Any] | None
 """Texts as on the command line, NAME or NAME=VALUE, or a dict from names to values."""

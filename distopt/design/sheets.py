@@ -14,7 +14,7 @@ from distopt.evaluation.table_model import CAUTION, merged_cautions
 from distopt.tables import Column
 from distopt.tables.columns.suggested import PREDICTED
 from distopt.tables.columns.values.units import is_money
-from distopt.tables.wording import quoted
+from distopt.wording import quoted
 
 NEAREST = "nearest_"
 NEAREST_ROW = f"{NEAREST}row"

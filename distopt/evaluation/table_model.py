@@ -32,7 +32,7 @@ from distopt.tables import Encoding, Preprocessor, ReadOptions, Schema
 from distopt.tables.encode.support import Support
 from distopt.tables.read.sources import within_memory
 from distopt.tables.read.table import Table
-from distopt.tables.wording import listed
+from distopt.wording import listed
 
 CAUTION = "caution"
 EXPLAINED_CLASS, BASELINE, CONTRIBUTION = "explained_class", "baseline", "contribution_"

@@ -8,8 +8,6 @@ from distopt.models.families.logistic import has_room_for_terms
 from distopt.models.family import Family, Shape
 from distopt.models.forms.ensembles import FORMS, in_form
 
-FAST_FAMILIES = ("knn", "poly", "tweedie", "ard", "linear")
-FAST_CLASSIFIERS = ("knn", "poly", "logistic")
 BY_TASK = {"regression": FAMILIES, "classification": CLASSIFIERS}
 EDITION = 2
 """Raise it when a candidate comes to give another loss, so that no journal's is used again."""

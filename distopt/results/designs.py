@@ -15,7 +15,7 @@ from distopt.design.problem import DesignProblem
 from distopt.design.request import Named, read_request
 from distopt.engine.search.plan import check_count
 from distopt.errors import InputError
-from distopt.tables.wording import quoted
+from distopt.wording import quoted
 
 if TYPE_CHECKING:
     from distopt.results.run import Run

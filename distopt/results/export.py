@@ -11,7 +11,7 @@ from distopt.errors import InputError
 from distopt.evaluation.table_model import TableModel
 from distopt.steps import Branches, Step, as_transformer
 from distopt.tables.encode.export import input_steps
-from distopt.tables.wording import as_option, quoted
+from distopt.wording import as_option, quoted
 
 
 def model_to_export(

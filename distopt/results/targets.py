@@ -7,7 +7,7 @@ from distopt.results import layout
 from distopt.results.run import Run, load
 from distopt.storage import Folder, Location
 from distopt.tables import read_own_csv
-from distopt.tables.wording import listed, quoted
+from distopt.wording import listed, quoted
 
 
 def runs_by_target(location: Location, trust: bool = False) -> dict[str, Run]:

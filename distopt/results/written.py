@@ -10,8 +10,8 @@ import json
 import re
 from collections.abc import Callable, Collection, Mapping
 
+from distopt.engine.journal.files import SEGMENT, is_segment
 from distopt.errors import InputError
-from distopt.journal_files import SEGMENT, is_segment
 from distopt.results import layout
 from distopt.storage import Folder
 

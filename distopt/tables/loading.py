@@ -29,7 +29,7 @@ from distopt.tables.dataset import Dataset
 from distopt.tables.options import ReadOptions, Roles, Source
 from distopt.tables.read.sources import read_table, within_memory
 from distopt.tables.read.table import Cells, Table
-from distopt.tables.wording import counted, quoted
+from distopt.wording import counted, quoted
 
 
 @within_memory()

@@ -4,10 +4,10 @@ import contextlib
 from collections.abc import Mapping
 from pathlib import PurePath
 
+from distopt.engine.journal.files import SEGMENT, read_segments, segments
 from distopt.engine.journal.identity import DifferentRun, Identity
 from distopt.engine.journal.journal import Journal
 from distopt.errors import InputError
-from distopt.journal_files import SEGMENT, read_segments, segments
 from distopt.results import layout, written
 from distopt.storage import CLAIM, UNFINISHED, Folder, Location
 from distopt.tables import is_table

@@ -7,8 +7,9 @@ from dataclasses import make_dataclass
 import pytest
 
 import distopt
-from distopt import MVO, InputError, Integer, Real, journal_files
+from distopt import MVO, InputError, Integer, Real
 from distopt.engine.journal import identity, journal
+from distopt.engine.journal.files import segment_number, segments
 from distopt.engine.journal.identity import Identity
 from distopt.engine.search.plan import Plan
 from distopt.spaces.space import Space
@@ -75,8 +76,8 @@ def test_a_segment_lost_from_the_middle_is_made_up(tmp_path, monkeypatch):
     monkeypatch.setattr(journal, "COMMIT_SECONDS", 0)
     with pytest.raises(KeyboardInterrupt):
         search(Bowl(interrupt_at=50), tmp_path)
-    segments = sorted((tmp_path / "journal").iterdir())
-    for lost in segments[2:5]:
+    files = sorted((tmp_path / "journal").iterdir())
+    for lost in files[2:5]:
         lost.unlink()
     resumed = Bowl()
 
@@ -147,8 +148,8 @@ def test_a_foreign_file_among_the_segments_is_left_alone(tmp_path, content):
         assert len(search(Bowl(), tmp_path, n_trials=n_trials)) == n_trials
 
     assert foreign.items() <= contents(tmp_path).items()
-    (own,) = journal_files.segments(Folder(tmp_path))
-    assert journal_files.segment_number(own) > 2024
+    (own,) = segments(Folder(tmp_path))
+    assert segment_number(own) > 2024
 
 
 def test_a_new_setting_at_its_default_changes_no_identity():

@@ -12,6 +12,7 @@ import numpy as np
 from distopt.api.search.problem import SearchProblem
 from distopt.cache import CacheScope
 from distopt.engine.journal.about import About
+from distopt.engine.journal.files import segment_content, segment_name
 from distopt.engine.journal.format_1 import optimizer_text
 from distopt.engine.journal.identity import DifferentRun, Identity
 from distopt.engine.journal.journal import Journal, all_failed_segments
@@ -20,7 +21,6 @@ from distopt.engine.schedule.job import SearchSpec
 from distopt.engine.schedule.scoring import Fit
 from distopt.engine.search.trial import Outcome
 from distopt.errors import DistoptError
-from distopt.journal_files import segment_content, segment_name
 from distopt.results.search.result import Result
 from distopt.storage import Folder, Location
 from distopt.tuning.fingerprint.objective import ObjectiveIdentity

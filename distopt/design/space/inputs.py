@@ -8,7 +8,7 @@ import numpy as np
 
 from distopt.arrays import Floats
 from distopt.errors import InputError
-from distopt.tables.wording import quoted
+from distopt.wording import quoted
 
 STEPS = 500
 """A range is cut into at least this many round values."""

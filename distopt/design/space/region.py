@@ -9,7 +9,7 @@ from distopt.design.space.formulas import InputFormula, find_formulas
 from distopt.design.space.inputs import CategoryInput, NumericInput
 from distopt.design.space.nearness import Distances, Nearness
 from distopt.errors import InputError
-from distopt.tables.wording import quoted
+from distopt.wording import quoted
 
 MOST_ROWS = 1_500
 OPEN = (-np.inf, np.inf)

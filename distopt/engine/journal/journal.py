@@ -15,6 +15,7 @@ import numpy as np
 
 from distopt.arrays import Floats
 from distopt.engine.journal.about import SEARCH
+from distopt.engine.journal.files import read_segments, split_segment
 from distopt.engine.journal.format_1 import EarlierTrials
 from distopt.engine.journal.identity import VERSION, DifferentRun, Identity, version_of
 from distopt.engine.journal.records import (
@@ -29,7 +30,6 @@ from distopt.engine.journal.segment_writer import BackgroundWriter, SegmentWrite
 from distopt.engine.search.coordinator import Proposal
 from distopt.engine.search.island import IslandMoves
 from distopt.engine.search.trial import Candidate, Outcome, Trial
-from distopt.journal_files import read_segments, split_segment
 from distopt.storage import Folder, is_remote
 
 COMMIT_SECONDS = 0.5

@@ -4,8 +4,8 @@ import threading
 import time
 from collections.abc import Sequence
 
+from distopt.engine.journal.files import SEGMENT, segment_content, segment_name, segment_number
 from distopt.engine.journal.identity import Identity
-from distopt.journal_files import SEGMENT, segment_content, segment_name, segment_number
 from distopt.storage import Folder
 
 FULL_BYTES = 2**18

@@ -4,7 +4,7 @@ from distopt.evaluation.outliers.suspects import Suspects, find_suspects
 from distopt.evaluation.splits import OuterSplit
 from distopt.evaluation.training import Rows
 from distopt.tables import Dataset
-from distopt.tables.wording import counted, quoted
+from distopt.wording import counted, quoted
 
 MOST_NAMED = 5
 

@@ -14,7 +14,7 @@ from distopt.evaluation.tasks.baselines import class_shares, linear_discriminant
 from distopt.evaluation.tasks.links import LogLink
 from distopt.evaluation.tasks.probabilities import ProbabilityCalibration
 from distopt.steps import Step
-from distopt.tables.wording import counted, quoted
+from distopt.wording import counted, quoted
 
 MOST_NAMED = 8
 

@@ -19,7 +19,7 @@ from distopt.results.analysis.sampling import sample
 from distopt.results.run import Run, StoredTable
 from distopt.results.stored.score_tables import headline_column
 from distopt.tables.columns.schema import Column
-from distopt.tables.wording import listed
+from distopt.wording import listed
 
 MOST_FITTED_ROWS = 5_000
 USUAL_ROUNDS, HIGHEST_RATE = 300, 0.2

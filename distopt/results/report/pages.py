@@ -14,7 +14,7 @@ from distopt.evaluation.tasks import TASKS
 from distopt.results import layout
 from distopt.results.text import scores, wording
 from distopt.spaces.description import text_of
-from distopt.tables.wording import counted
+from distopt.wording import counted
 
 
 class _Rounded(str):

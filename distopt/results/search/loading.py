@@ -3,10 +3,10 @@
 import contextlib
 
 from distopt.engine.journal.about import SEARCH, About
+from distopt.engine.journal.files import read_segments, split_segment
 from distopt.engine.journal.identity import VERSION, Header, version_of
 from distopt.engine.journal.records import Records
 from distopt.errors import DistoptError, InputError
-from distopt.journal_files import read_segments, split_segment
 from distopt.results.search.result import Result
 from distopt.storage import Folder, Location
 

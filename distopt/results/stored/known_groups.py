@@ -11,7 +11,7 @@ from distopt.evaluation.study import Study
 from distopt.evaluation.tasks import Task
 from distopt.results.text.scores import number
 from distopt.tables import Column
-from distopt.tables.wording import quoted
+from distopt.wording import quoted
 
 # They share a file with the models' calibrations, and no model's name has a space.
 _GROUPS, _CALIBRATION = "known groups", "calibration of known groups"

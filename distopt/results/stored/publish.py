@@ -24,7 +24,7 @@ from distopt.results.stored import archive, known_groups, row_tables
 from distopt.results.stored.score_tables import leaderboard_of
 from distopt.spaces.space import Params
 from distopt.tables import csv_bytes
-from distopt.tables.wording import counted
+from distopt.wording import counted
 
 Files = dict[str, bytes]
 

@@ -8,7 +8,7 @@ from distopt.errors import InputError
 from distopt.evaluation.selection.ranking import BLEND
 from distopt.results.run import Run
 from distopt.results.search.result import Result
-from distopt.tables.wording import listed
+from distopt.wording import listed
 
 Labels: TypeAlias = Mapping[str, str] | None
 """Text to show in place of a name, such as {"t_k": "Temperature (K)", "gpr": "ADA-GPR"}."""

@@ -7,7 +7,7 @@ import pandas as pd
 
 from distopt.evaluation.metrics import METRICS
 from distopt.evaluation.tasks import Regression
-from distopt.tables.wording import counted
+from distopt.wording import counted
 
 BATCH_NOTE = (
     "Test scores come from models that never saw the test rows. The saved models were fitted "

@@ -15,7 +15,7 @@ from distopt.tables.columns.values.levels import LevelCodes, Words, distinct_wor
 from distopt.tables.columns.values.marks import missing_words, own_marks
 from distopt.tables.columns.values.notation import Notation
 from distopt.tables.read.table import Cells
-from distopt.tables.wording import as_option, quoted
+from distopt.wording import as_option, quoted
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from distopt.arrays import Floats
 from distopt.errors import InputError
 from distopt.tables.columns.schema import Schema
 from distopt.tables.options import Roles
-from distopt.tables.wording import as_option, listed, quoted
+from distopt.wording import as_option, listed, quoted
 
 _SAMPLE = 2000
 _BY_CHANCE = 1e-5

@@ -20,7 +20,7 @@ from distopt.tables.columns.values.kinds import describe_bounds, infer_kind
 from distopt.tables.columns.values.marks import own_marks
 from distopt.tables.options import Roles
 from distopt.tables.read.table import Cells, Table
-from distopt.tables.wording import as_option, listed, quoted
+from distopt.wording import as_option, listed, quoted
 
 _LABELS = "counters or identifiers (--keep overrides this)"
 _SAMPLE = 200

@@ -8,7 +8,7 @@ from distopt.tables.columns.identifiers import is_unnamed
 from distopt.tables.columns.values.kinds import infer_kind
 from distopt.tables.options import Roles
 from distopt.tables.read.table import Table, folded
-from distopt.tables.wording import quoted
+from distopt.wording import quoted
 
 _SINGLE = ("target", "group", "time", "weight", "exposure")
 _SEVERAL = ("features", "drop", "categories", "keep")

@@ -18,7 +18,7 @@ from distopt.tables.read.frames import read_array
 from distopt.tables.read.reading import Reading, ReadRequest
 from distopt.tables.read.sources import read_table, within_memory
 from distopt.tables.read.table import Cells, Table, folded
-from distopt.tables.wording import counted, listed
+from distopt.wording import counted, listed
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 from distopt.arrays import Floats, Ints
 from distopt.tables.columns.column import Column
 from distopt.tables.options import Roles
-from distopt.tables.wording import as_option, counted, quoted
+from distopt.wording import as_option, counted, quoted
 
 MIN_GROUPS = 5
 MIN_TIMES = 10

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from distopt.tables.options import Roles
 from distopt.tables.read.table import Table
-from distopt.tables.wording import listed
+from distopt.wording import listed
 
 PREDICTED = "predicted_"
 

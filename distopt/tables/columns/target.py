@@ -22,7 +22,7 @@ from distopt.tables.columns.values.marks import is_missing, missing_words
 from distopt.tables.columns.values.numbers import looks_numeric
 from distopt.tables.options import Roles
 from distopt.tables.read.table import Cells
-from distopt.tables.wording import as_option, counted, listed, quoted
+from distopt.wording import as_option, counted, listed, quoted
 
 Label: TypeAlias = str | int | bool
 

@@ -10,7 +10,7 @@ import pandas as pd
 from distopt.errors import InputError
 from distopt.tables import Column, ReadOptions
 from distopt.tables.read.sources import read_table
-from distopt.tables.wording import listed, quoted
+from distopt.wording import listed, quoted
 
 
 def typed_value(option: str, column: Column, given: Any) -> float:

@@ -6,7 +6,7 @@ import numpy as np
 
 from distopt.arrays import Floats, Ints
 from distopt.tables.dataset import Dataset
-from distopt.tables.wording import counted, quoted
+from distopt.wording import counted, quoted
 
 MOST_NAMED = 5
 ROWS_PER_WILD_CELL = 200

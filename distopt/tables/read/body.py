@@ -17,7 +17,7 @@ from distopt.tables.read.layout import Layout
 from distopt.tables.read.rows import COMMENT, Row, RowPattern, is_quantity, pick
 from distopt.tables.read.summaries import find_summaries, without_summaries
 from distopt.tables.read.table import Table, folded
-from distopt.tables.wording import counted, quoted
+from distopt.wording import counted, quoted
 
 _BATCH_CELLS = 100_000
 _LEGEND_ROWS = 50

@@ -22,7 +22,7 @@ from distopt.tables.read.rows import (
     typical_rows,
 )
 from distopt.tables.read.table import Table, folded
-from distopt.tables.wording import counted, listed
+from distopt.wording import counted, listed
 
 SAMPLE_ROWS = 500
 _UNIT = re.compile(r"[(\[].*[)\]]$|[^\s(\[]*[/°]|[-%]$")

@@ -6,7 +6,7 @@ from collections import Counter
 from distopt.errors import InputError
 from distopt.tables.read.reading import ReadRequest
 from distopt.tables.read.rows import COMMENT, Row, RowPattern, pick
-from distopt.tables.wording import counted, listed
+from distopt.wording import counted, listed
 
 
 def uncommented(row: Row, width: int) -> list[str]:

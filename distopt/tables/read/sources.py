@@ -22,7 +22,7 @@ from distopt.tables.read.delimited import decoded, read_delimited
 from distopt.tables.read.frames import read_arff, read_frame, read_json_lines, read_parquet
 from distopt.tables.read.reading import UNKNOWN, Reading, ReadRequest
 from distopt.tables.read.table import Table
-from distopt.tables.wording import listed
+from distopt.wording import listed
 
 SUFFIXES = frozenset(
     {".csv", ".tsv", ".txt", ".dat", ".data", ".jsonl", ".ndjson", ".arff", ".parquet", ".pq"}

@@ -14,7 +14,7 @@ from distopt.arrays import Bools, Ints
 from distopt.errors import InputError
 from distopt.tables.options import ReadOptions
 from distopt.tables.read.reading import UNKNOWN, Reading
-from distopt.tables.wording import counted, listed, quoted
+from distopt.wording import counted, listed, quoted
 
 
 @dataclass(frozen=True)

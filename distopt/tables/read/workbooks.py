@@ -19,7 +19,7 @@ from distopt.tables.read.layout import SAMPLE_ROWS, find_layout
 from distopt.tables.read.reading import Reading, ReadRequest
 from distopt.tables.read.rows import Row, is_quantity
 from distopt.tables.read.table import Table, folded
-from distopt.tables.wording import listed, quoted
+from distopt.wording import listed, quoted
 
 _LIKE_THOUSANDS = re.compile(r"-?\d{1,3}\.\d{3}")
 

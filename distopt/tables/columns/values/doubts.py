@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from distopt.errors import InputError
-from distopt.tables.wording import as_option, counted
+from distopt.wording import as_option, counted
 
 _MOST_LINES = 12
 

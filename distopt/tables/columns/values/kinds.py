@@ -24,7 +24,7 @@ from distopt.tables.columns.values.numbers import (
     to_floats,
 )
 from distopt.tables.read.table import Cells
-from distopt.tables.wording import listed, quoted
+from distopt.wording import listed, quoted
 
 Kind: TypeAlias = Literal["number", "category", "date"]
 
