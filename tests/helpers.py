@@ -84,3 +84,10 @@ def python(code, *arguments):
     )
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
+
+
+def folder_of_tables(folder, count):
+    folder.mkdir()
+    for seed in range(count):
+        make_table(seed=seed).to_csv(folder / f"t{seed}.csv", index=False)
+    return folder

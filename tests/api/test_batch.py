@@ -14,17 +14,21 @@ from distopt.evaluation.study import Study
 from distopt.tuning import batch_delegation
 from distopt.tuning.batch_names import BatchNames
 from distopt.tuning.batch_tables import list_tables
-from tests.helpers import assert_same_trials, command, contents, make_table, quick_tune
+from tests.helpers import (
+    assert_same_trials,
+    command,
+    contents,
+    folder_of_tables,
+    make_table,
+    quick_tune,
+)
 
 QUICK = {"models": ["knn", "poly"], "n_trials": 16, "report": False}
 
 
 @pytest.fixture
 def folder(tmp_path):
-    (tmp_path / "data").mkdir()
-    for seed in range(6):
-        make_table(seed=seed).to_csv(tmp_path / f"data/t{seed}.csv", index=False)
-    return tmp_path / "data"
+    return folder_of_tables(tmp_path / "data", 6)
 
 
 def test_on_ray_each_table_gets_the_result_it_would_alone(folder, tmp_path, monkeypatch):

@@ -12,7 +12,7 @@ from distopt.results import written
 from distopt.storage import Folder
 from distopt.tuning import batch_delegation
 from tests.engine.pools import UnrulyPool
-from tests.helpers import assert_same_trials, contents, make_table
+from tests.helpers import assert_same_trials, contents, folder_of_tables, make_table
 
 QUICK = {"models": ["linear"], "n_trials": 3, "cv": 2, "report": False}
 
@@ -42,10 +42,7 @@ class ManyActors(UnrulyPool):
 
 @pytest.fixture
 def data(tmp_path):
-    (tmp_path / "data").mkdir()
-    for seed in range(3):
-        make_table(seed=seed).to_csv(tmp_path / f"data/t{seed}.csv", index=False)
-    return tmp_path / "data"
+    return folder_of_tables(tmp_path / "data", 3)
 
 
 def delegated(tables, fatal=None, **options):
