@@ -11,6 +11,7 @@ import functools
 import hashlib
 import os
 import pickle
+import re
 import sys
 import uuid
 import zlib
@@ -21,7 +22,7 @@ from typing import Any
 import llvmlite
 import numba
 import numpy as np
-from numba.core import caching, compiler, config, serialize
+from numba.core import caching, compiler, config, runtime, serialize
 from numba.misc.appdirs import AppDirs
 
 FOLDER = "distopt-kernels"
@@ -54,7 +55,6 @@ class _KernelCache(caching.NullCache):
         self._sources = _source_digests(function.__module__)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
         for folder in self._folders():
             # Whatever is wrong with an entry, compiling again puts it right.
             with contextlib.suppress(Exception):
@@ -62,6 +62,8 @@ class _KernelCache(caching.NullCache):
                 parts = pickle.loads(zlib.decompress(path.read_bytes()))
                 with contextlib.suppress(OSError):
                     os.utime(path)
+                # numba's cache sets up the whole compiler here, which takes a third of a second.
+                runtime.rtsys.initialize(context)
                 return compiler.CompileResult._rebuild(context, *parts)
         return None
 
@@ -133,9 +135,11 @@ def _read(module: str) -> tuple[str, list[str]]:
     """A module's digest, and the modules of its own package that it takes global names from."""
     source = Path(sys.modules[module].__file__ or "").read_bytes()
     package = module.partition(".")[0]
+    # Imports precede the first definition, and parsing the rest would slow every start.
+    head = re.split(rb"\n(?:def |class |@)", source, maxsplit=1)[0]
     imported = [
         name
-        for name in _imported_names(ast.parse(source))
+        for name in _imported_names(ast.parse(head))
         if name.partition(".")[0] == package and name in sys.modules
     ]
     return hashlib.sha256(source).hexdigest(), imported
