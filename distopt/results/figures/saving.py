@@ -46,7 +46,10 @@ def _pixels(figure: Figure, dpi: int) -> np.ndarray:
         figure.draw(renderer := RendererAgg(width, height, dpi))
     finally:
         figure.set_dpi(before)
-    return np.asarray(renderer.buffer_rgba())
+    pixels = np.asarray(renderer.buffer_rgba())
+    # Each text keeps its renderer, which would keep the pixels for as long as the figure lasts.
+    RendererAgg.__init__(renderer, 1, 1, dpi)
+    return pixels
 
 
 def _bitmap(pixels: np.ndarray, kind: str, dpi: int) -> bytes:
