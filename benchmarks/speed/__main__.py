@@ -1,4 +1,4 @@
-"""Measures distopt beside its peers, and writes the tables and the chart in docs/benchmarks.md."""
+"""Measures distopt beside its peers, and writes the tables in docs/benchmarks.md."""
 
 import argparse
 import importlib
@@ -7,44 +7,31 @@ import os
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-SECTIONS = {
-    "regression": [
-        "matrix",
-        "real_peers",
-        "quality",
-        "placement",
-        "interfaces",
-        "warm",
-        "overhead",
-        "batches",
-        "utilisation",
-    ],
-    "classification": ["matrix", "real_peers", "quality"],
-}
+SECTIONS = [
+    *("matrix", "real_peers", "placement", "interfaces"),
+    *("warm", "overhead", "batches", "utilisation"),
+]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
-    known = ", ".join(SECTIONS["regression"])
+    known = ", ".join(SECTIONS)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"of {known}")
-    parser.add_argument("--task", choices=SECTIONS, default="regression")
     parser.add_argument(
         "--only", nargs="*", help="measure only the cases whose names hold one of these"
     )
     arguments = parser.parse_args()
-    if unknown := set(arguments.sections) - set(SECTIONS[arguments.task]):
-        parser.error(f"{arguments.task} has no section {', '.join(sorted(unknown))}")
+    if unknown := set(arguments.sections) - set(SECTIONS):
+        parser.error(f"there is no section {', '.join(sorted(unknown))}")
     # Two threads in each of two processes would slow the peers down.
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
     from benchmarks.pages import rewrite
 
-    classes = arguments.task == "classification"
-    suffix = "-classification" * classes
-    path = ROOT / f"benchmarks/results/speed{suffix}.json"
-    for name in arguments.sections or SECTIONS[arguments.task]:
+    path = ROOT / "benchmarks/results/speed.json"
+    for name in arguments.sections or SECTIONS:
         section = importlib.import_module(f"benchmarks.speed.{name}")
-        cases = section.CLASSIFICATION_CASES if classes else section.CASES
+        cases = section.CASES
         stored = json.loads(path.read_text()) if path.exists() else {}
         results = stored.setdefault(name, {})
         for case in cases:
@@ -53,9 +40,7 @@ def main() -> None:
                 path.write_text(json.dumps(stored, indent=1) + "\n")
         if results := {case: results[case] for case in cases if case in results}:
             print(text := section.render(results), flush=True)
-            rewrite(ROOT / "docs/benchmarks.md", name + suffix, text)
-            if name == "matrix" and not classes:
-                section.chart(results).savefig(ROOT / "docs/images/speed.png", dpi=110)
+            rewrite(ROOT / "docs/benchmarks.md", name, text)
 
 
 if __name__ == "__main__":

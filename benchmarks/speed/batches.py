@@ -1,11 +1,11 @@
 """Many small tables in one `distopt batch`."""
 
 from benchmarks.pages import markdown_table
-from benchmarks.speed.process import FIVE, scratch, timed
-from benchmarks.speed.tables import friedman
+from benchmarks.speed.process import only, scratch, timed
+from benchmarks.speed.tables import FAST_FAMILIES, friedman
 
 TRIALS = 16
-CASES = ["50 tables, 2 actors", "500 tables, 2 actors", "500 tables, 1 actor"]
+CASES = ["50 tables, 2 actors", "500 tables, 2 actors"]
 
 
 def measure(case: str) -> dict:
@@ -15,9 +15,7 @@ def measure(case: str) -> dict:
         for seed in range(int(tables)):
             table = friedman(40 + seed % 10, 5, seed).drop(columns=["x2", "x4"])
             table.to_csv(folder / f"data/{seed}.csv", index=False)
-        # --jobs 1 would stay in the process; on two cores, -2 is one Ray actor.
-        jobs = {"1": -2, "2": 2}[actors]
-        options = [*FIVE, "--trials", TRIALS, "--jobs", jobs, "--out", folder / "out"]
+        options = [*only(FAST_FAMILIES, TRIALS), "--jobs", actors, "--out", folder / "out"]
         return timed("batch", folder / "data", *options)._asdict()
 
 

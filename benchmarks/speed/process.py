@@ -16,11 +16,12 @@ import psutil
 from benchmarks.speed.tables import FAST_FAMILIES
 
 WATCH_SECONDS = 0.5
+TRIALS = 200
 
 
-def only(families: Sequence[str]) -> list[str]:
+def only(families: Sequence[str], trials: int = TRIALS) -> list[object]:
     """The options that search these families once, and write no report."""
-    return ["--models", ",".join(families), "--test-size", "0.2", "--no-report"]
+    return ["--models", ",".join(families), "--trials", trials, "--test-size", 0.2, "--no-report"]
 
 
 FIVE = only(FAST_FAMILIES)

@@ -1,4 +1,4 @@
-"""The peers, really run on one table, as a check on the matrix's estimate."""
+"""Four tuners over scikit-learn's bagging, to see which is the fastest peer."""
 
 import time
 
@@ -13,15 +13,12 @@ from benchmarks.speed.tables import TABLES, as_file
 from benchmarks.speed.tuners import PEERS
 from distopt.engine.pools.ray_cluster import local_cluster
 
-TRIALS, BUDGET = 20, 200
+TABLE, TRIALS = "Carseats", 20
 CASES = ["Optuna TPE", "mealpy MVO", "RandomizedSearchCV", "Ray Tune"]
-CLASSIFICATION_CASES = ["Optuna TPE on biopsy"]
 
 
-def measure(case: str) -> dict:
-    peer, _, table = case.partition(" on ")
-    table = table or "concrete"
-    problems = [Problem(as_file(table), family) for family in TABLES[table].families]
+def measure(peer: str) -> dict:
+    problems = [Problem(as_file(TABLE), family) for family in TABLES[TABLE].families]
     if peer == "RandomizedSearchCV":
         seconds = sum(map(_randomized_search, problems))
     elif peer == "Ray Tune":
@@ -42,6 +39,7 @@ def measure(case: str) -> dict:
 
 
 def _serial(tuner: str, problem: Problem) -> float:
+    problem.warm_up()
     started = time.process_time()
     PEERS[tuner](problem, TRIALS, 0)
     return time.process_time() - started
@@ -62,8 +60,5 @@ def _randomized_search(problem: Problem) -> float:
 
 
 def render(results: dict[str, dict]) -> str:
-    rows = [
-        [peer, f"{r['seconds']:.0f}", f"{r['seconds'] * BUDGET / TRIALS:,.0f}"]
-        for peer, r in results.items()
-    ]
-    return markdown_table(["Peer", f"{TRIALS} trials a family, s", f"Scaled to {BUDGET}, s"], rows)
+    rows = [[peer, f"{each['seconds']:.0f}"] for peer, each in results.items()]
+    return markdown_table(["Peer", f"{TRIALS} trials a family, s"], rows)
