@@ -30,13 +30,13 @@ TRAINING_ROWS = 1_000
 def portfolio_alone() -> Iterator[None]:
     """Each family ends with its presets, and the work that is left goes into full bags."""
 
-    def only_starts(*fields: object) -> allocation.Prospect:
-        prospect = allocation.Prospect(*fields)
-        prospect.most = min(prospect.most, len(prospect.estimates))
-        return prospect
+    def only_starts(*fields: object) -> allocation.SearchState:
+        state = allocation.SearchState(*fields)
+        state.most = min(state.most, len(state.estimates))
+        return state
 
     with (
-        mock.patch.object(rounds, "Prospect", only_starts),
+        mock.patch.object(rounds, "SearchState", only_starts),
         mock.patch.object(final_bags, "SHARE_OF_SEARCH", 1e3),
     ):
         yield

@@ -15,7 +15,7 @@ from distopt.evaluation.tasks import Classification
 from distopt.tables import Column
 from distopt.tables.columns.typed import typed_value
 from distopt.tables.columns.values.levels import level_name
-from distopt.tables.read.table import folded
+from distopt.tables.read.table import folded, name_and_value
 from distopt.wording import listed, quoted
 
 Named: TypeAlias = str | Sequence[str] | Mapping[str, Any] | None
@@ -144,7 +144,7 @@ def _pairs(
         pairs = [(str(name), value) for name, value in given.items()]
     else:
         texts = given if isinstance(given, list | tuple) else [] if given is None else [given]
-        pairs = [_split(str(text), known) for text in texts]
+        pairs = [name_and_value(str(text), known) for text in texts]
     for name, value in pairs:
         matches = [name] if name in known else [n for n in known if folded(n) == folded(name)]
         if len(matches) != 1:
@@ -154,14 +154,6 @@ def _pairs(
         if form and value is None:
             raise InputError(f"{option} takes {form}, got only {quoted(name)}")
         yield matches[0], value
-
-
-def _split(text: str, known: Collection[str]) -> tuple[str, str | None]:
-    """At the last = that leaves a known name before it, since names and values may hold one."""
-    names = set(map(folded, known))
-    cuts = [at for at, character in enumerate(text + "=") if character == "="]
-    cut = max((at for at in cuts if folded(text[:at]) in names), default=cuts[0])
-    return text[:cut], text[cut + 1 :] or None
 
 
 def _measurable(fitted: Fitted, option: str, name: str, quantity: Quantity, label: Any) -> Quantity:

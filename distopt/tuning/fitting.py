@@ -19,7 +19,7 @@ from distopt.evaluation.selection.predictions import (
     predict_baselines,
     predict_test_rows,
 )
-from distopt.evaluation.selection.ranking import BLEND, Entrants, winner_of
+from distopt.evaluation.selection.ranking import BLEND, ModelPredictions, winner_of
 from distopt.evaluation.study import Study
 from distopt.progress import Progress
 from distopt.results import layout
@@ -27,7 +27,7 @@ from distopt.results.stored import publish
 from distopt.results.stored.publish import Files
 from distopt.tuning.budget.clock import Clock
 from distopt.tuning.budget.final_bags import affordable, final_bags, refit_params, refit_work
-from distopt.tuning.budget.library import Contender
+from distopt.tuning.budget.library import KeptTrial
 from distopt.tuning.budget.rounds import Rounds
 from distopt.tuning.known_groups import gather_evidence
 from distopt.tuning.searches import UNTRIED, SearchSet
@@ -39,7 +39,7 @@ LARGE_CELLS = 2_000_000
 class _Finalists:
     """Of one outer split: each family's best candidate, and those that the blend may draw on."""
 
-    def __init__(self, pool: list[Contender], bests: dict[str, tuple[int, int]]) -> None:
+    def __init__(self, pool: list[KeptTrial], bests: dict[str, tuple[int, int]]) -> None:
         self.pool = [each for each in pool if each.family in bests]
         by_key = {(each.search, each.trial.number): each for each in pool}
         self.bests = {family: by_key[key] for family, key in bests.items()}
@@ -48,26 +48,26 @@ class _Finalists:
             each: Predictions(each.out_of_fold, each.out_of_fold[:0], each.out_of_fold[:0])
             for each in self.pool
         }
-        self.seen: dict[Contender, Floats] = {}
+        self.seen: dict[KeptTrial, Floats] = {}
         """The saved models' predictions for the table's rows."""
 
     @property
-    def shares(self) -> dict[Contender, float]:
+    def shares(self) -> dict[KeptTrial, float]:
         """Of all that are needed, the families' best first."""
         shares = zip(self.pool, self.blend.shares.tolist(), strict=True) if self.blend else ()
         return dict.fromkeys(self.bests.values(), 0.0) | {c: s for c, s in shares if s}
 
-    def keep_only(self, wanted: Container[Contender]) -> None:
+    def keep_only(self, wanted: Container[KeptTrial]) -> None:
         """And each family's best. The blend has to be made again."""
         self.pool = [each for each in self.pool if each in wanted or each in self.bests.values()]
         self.predicted, self.blend = {each: self.predicted[each] for each in self.pool}, None
 
-    def note(self, contender: Contender, **predictions: Floats) -> None:
-        self.predicted[contender] = replace(self.predicted[contender], **predictions)
+    def note(self, candidate: KeptTrial, **predictions: Floats) -> None:
+        self.predicted[candidate] = replace(self.predicted[candidate], **predictions)
 
-    def entrants(self, baselines: dict[str, Predictions[Floats]]) -> Entrants:
+    def compared(self, baselines: dict[str, Predictions[Floats]]) -> ModelPredictions:
         own = {family: self.predicted[each] for family, each in self.bests.items()}
-        return Entrants(own | baselines, self.blend, list(self.predicted.values()))
+        return ModelPredictions(own | baselines, self.blend, list(self.predicted.values()))
 
 
 def search_and_fit(
@@ -94,10 +94,10 @@ def search_and_fit(
             yield from _blend(finalists)
     baselines = yield from _test(study, finalists)
     files, members, refits = yield from _fit(study, finalists[0], rounds.work)
-    entrants = [own.entrants(each) for own, each in zip(finalists, baselines, strict=True)]
+    compared = [own.compared(each) for own, each in zip(finalists, baselines, strict=True)]
     of_groups = None
     if within:
-        of_groups = yield from _of_groups(study, within, finalists[0], entrants[0])
+        of_groups = yield from _of_groups(study, within, finalists[0], compared[0])
 
     header = about["header"]
     if settings.allocates:
@@ -113,7 +113,7 @@ def search_and_fit(
         "stopped_early": [name for name, each in finalists[0].bests.items() if each.rounds],
         "refits": refits,
     }
-    evidence = entrants, of_groups, search_set.trials(rounds.coordinators), about
+    evidence = compared, of_groups, search_set.trials(rounds.coordinators), about
     (findings,) = yield [Call(publish.findings, evidence, needs_room=True)]
     return files | findings
 
@@ -181,7 +181,7 @@ def _fit(
         Call(publish.final_model, (each.family, params[each], own.predicted[each]), None, large)
         for each in order
     ]
-    finals: dict[Contender, publish.FinalModel] = dict(zip(order, fits, strict=True))
+    finals: dict[KeptTrial, publish.FinalModel] = dict(zip(order, fits, strict=True))
 
     files, members, refits, seen = {}, {}, {}, Counter[str]()
     for each, share in shares.items():
@@ -202,10 +202,10 @@ def _is_large(study: Study) -> bool:
 
 
 def _of_groups(
-    study: Study, splits: SplitsWithin, own: _Finalists, entrants: Entrants
+    study: Study, splits: SplitsWithin, own: _Finalists, compared: ModelPredictions
 ) -> Job[Evidence]:
     """Each model would cost more fits, so only the winner learns its groups."""
-    (winner,) = yield [Call(winner_of, (entrants,))]
+    (winner,) = yield [Call(winner_of, (compared,))]
     blended = {each: share for each, share in own.shares.items() if share}
     shares = blended if winner == BLEND else {own.bests[winner]: 1.0}
     return (yield from gather_evidence(study, splits, shares, own.seen))

@@ -11,14 +11,14 @@ from distopt.evaluation.known_groups.learning import Evidence, predict_groups
 from distopt.evaluation.known_groups.splits import SplitsWithin
 from distopt.evaluation.study import Study
 from distopt.tuning.budget.final_bags import refit_params, refit_work
-from distopt.tuning.budget.library import Contender
+from distopt.tuning.budget.library import KeptTrial
 
 
 def gather_evidence(
     study: Study,
     splits: SplitsWithin,
-    shares: Mapping[Contender, float],
-    saved: Mapping[Contender, Floats],
+    shares: Mapping[KeptTrial, float],
+    saved: Mapping[KeptTrial, Floats],
 ) -> Job[Evidence]:
     """`saved` has the saved models' predictions for every row."""
     members = sorted(shares, key=lambda each: -refit_work(study, each))

@@ -13,7 +13,7 @@ import distopt
 from distopt import InputError
 from distopt.threads import one_thread
 from distopt.tuning.budget import allocation
-from distopt.tuning.budget.allocation import Prospect, allocate
+from distopt.tuning.budget.allocation import SearchState, allocate
 from tests.api.test_invariants import interrupt_after
 from tests.engine.pools import UnrulyPool
 from tests.helpers import FIVE, assert_same_trials, command, contents, make_table
@@ -157,7 +157,7 @@ def test_bad_budgets_name_their_cause(options, cause):
 
 
 def prospect(promise=0.1, cost=1.0, trials=0, **shares):
-    return Prospect(promise, 1.0, [cost], cost, [cost] * trials, 200, **shares)
+    return SearchState(promise, 1.0, [cost], cost, [cost] * trials, 200, **shares)
 
 
 def test_work_follows_the_share_of_the_blend_and_not_the_price_of_a_trial():

@@ -6,7 +6,7 @@ import pytest
 
 from distopt.evaluation.selection.blend import Blend, blend_of
 from distopt.evaluation.selection.predictions import Predictions
-from distopt.evaluation.selection.ranking import Entrants, Ranking
+from distopt.evaluation.selection.ranking import ModelPredictions, Ranking
 from distopt.tuning.settings import Settings
 from distopt.tuning.studies import study_of
 
@@ -30,7 +30,7 @@ def test_a_folds_own_targets_never_shape_its_blend_or_calibration_even_if_repeat
     def blended(y):
         own, members = replace(study, data=replace(study.data, y=y)), list(predicted.values())
         blend = blend_of(own, None, 0, np.array([each.out_of_fold for each in members]))
-        return Ranking(own, 0, Entrants(predicted, blend, members)).estimates["blend"]
+        return Ranking(own, 0, ModelPredictions(predicted, blend, members)).estimates["blend"]
 
     before, after = (blended(each).out_of_fold.values for each in (y, changed))
     np.testing.assert_allclose(before[:first], after[:first], rtol=1e-12)
@@ -46,6 +46,6 @@ def test_the_blend_wins_unless_it_is_clearly_worse(noise, winner):
     predicted = {name: Predictions(each, each[:40], each) for name, each in guesses.items()}
     halves = np.array([0.5, 0.5])
     ranking = Ranking(
-        study, 0, Entrants(predicted, Blend(halves, [halves] * 5), [*predicted.values()])
+        study, 0, ModelPredictions(predicted, Blend(halves, [halves] * 5), [*predicted.values()])
     )
     assert (ranking.leader, ranking.ranking[0]) == ("good", winner)

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from distopt.arrays import Floats
+from distopt.models.kernels.kernel_ridge import correlations
 from distopt.models.kernels.marginal_likelihood import fit_covariance, warp
-from distopt.models.kernels.matern import correlations
 
 SMOOTHNESS = 2.5
 

@@ -13,7 +13,7 @@ from typing import Any
 import ray
 
 from distopt.engine.pools import ray_cluster
-from distopt.engine.pools.actors.actor import OUTPUT_SECONDS, Actor, Engagement, Writable, pickled
+from distopt.engine.pools.actors.actor import OUTPUT_SECONDS, Actor, ActorSetup, Writable, pickled
 from distopt.engine.pools.actors.caller import Caller
 from distopt.engine.pools.actors.libraries import OtherLibraries, installed_libraries
 from distopt.engine.pools.actors.output import OutputReader, OutputShower
@@ -75,7 +75,7 @@ class RayPool(Pool):
         # An idle actor must not hold a GPU, or anything else that a later call may need.
         self._resting = None if needs.others else resting
         node, libraries = ray_cluster.own_node(), {} if self._private else installed_libraries()
-        self._engagement = Engagement(Caller.here(), node, ray_cluster.Mailbox(), libraries)
+        self._setup = ActorSetup(Caller.here(), node, ray_cluster.Mailbox(), libraries)
         self._shower = OutputShower()
         self._numbers = itertools.count(1)
         self._actors: dict[int, _ActorState] = {}
@@ -93,7 +93,7 @@ class RayPool(Pool):
         # Asking for twice what runs lets a cluster double at each step without flooding it.
         wanted = min(demand.workers, self._limit or max(4, 2 * self.n_actors))
         for _ in range(wanted - len(self._actors)):
-            self._engage(next(self._numbers), self._resting_actor() or self._new_actor())
+            self._begin(next(self._numbers), self._resting_actor() or self._new_actor())
         self._give_back(wanted)
         self._explain_waiting()
         return [worker for worker, actor in self._actors.items() if actor.idle_since < math.inf]
@@ -198,9 +198,9 @@ class RayPool(Pool):
             self._actor_class.options(**options).remote(self._needs.threads), borrows
         )
 
-    def _engage(self, worker: int, actor: _ActorState) -> None:
+    def _begin(self, worker: int, actor: _ActorState) -> None:
         self._actors[worker], actor.failed_starts_before = actor, self._failed_starts
-        self._call(worker, actor.handle.begin.remote(self._engagement))
+        self._call(worker, actor.handle.begin.remote(self._setup))
 
     def _check_idle_actors(self) -> None:
         """They may have died with the same node, and the work sent to them would take the blame."""
@@ -258,7 +258,7 @@ class RayPool(Pool):
         if actor.reused:
             # It may have ended or be out of date, and some modules cannot be imported twice.
             self._discard(worker)
-            self._engage(worker, self._new_actor())
+            self._begin(worker, self._new_actor())
             self._actors[worker].jobs = actor.jobs
         elif isinstance(error, ray.exceptions.RayTaskError) and actor.started:
             actor.overdue_at = actor.kill_at = math.inf
@@ -312,4 +312,4 @@ class RayPool(Pool):
         self._shown_at = time.monotonic()
         self._show_output(self._actors.values())
         if not self._private:
-            self._shower.show(self._engagement.mailbox.collect())
+            self._shower.show(self._setup.mailbox.collect())

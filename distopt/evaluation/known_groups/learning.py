@@ -41,7 +41,7 @@ class Evidence:
 
 
 @dataclass(frozen=True)
-class Lesson:
+class GroupFit:
     groups: KnownGroups | None
     """None unless they clearly help."""
     targets: Targets
@@ -63,15 +63,15 @@ def predict_groups(
     return predicted
 
 
-def learn(study: Study, evidence: Evidence, unseen: Floats, calibration: Calibration) -> Lesson:
+def learn(study: Study, evidence: Evidence, unseen: Floats, calibration: Calibration) -> GroupFit:
     """`unseen` has each row's prediction from a fit without its group, or NaN."""
     held = _HeldRows(study, evidence, GroupErrors(study, unseen), calibration)
     pull = min(PULLS, key=held.fitted_loss)
     as_known, as_new = held.cross_fitted(pull), held.unmoved()
     gains = held.part_losses(as_new) - held.part_losses(as_known)
     if is_clear(gains / study.resolution(0), CLEARLY):
-        return Lesson(held.known_groups(pull, as_known), held.targets, as_known)
-    return Lesson(None, held.targets, as_new)
+        return GroupFit(held.known_groups(pull, as_known), held.targets, as_known)
+    return GroupFit(None, held.targets, as_new)
 
 
 class _HeldRows:

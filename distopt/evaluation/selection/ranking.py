@@ -20,7 +20,7 @@ CLEARLY = 2
 
 
 @dataclass(frozen=True)
-class Entrants:
+class ModelPredictions:
     """What competes in one outer split."""
 
     predicted: Mapping[str, Predictions[Floats]]
@@ -31,14 +31,14 @@ class Entrants:
 
 
 class Ranking(OutOfFold):
-    def __init__(self, study: Study, outer: int, entrants: Entrants) -> None:
+    def __init__(self, study: Study, outer: int, compared: ModelPredictions) -> None:
         super().__init__(study, outer)
         self._task, self._metric = study.task, METRICS[study.metric]
-        self.predicted = dict(entrants.predicted)
+        self.predicted = dict(compared.predicted)
         self._by_fold = {n: [p.out_of_fold] * len(self.folds) for n, p in self.predicted.items()}
         """For each fold, all out-of-fold predictions as they are without that fold's targets."""
-        if entrants.blend:
-            self._add_blend(entrants.blend, entrants.blended)
+        if compared.blend:
+            self._add_blend(compared.blend, compared.blended)
         self.calibrations = {
             name: self._calibrate(each.out_of_fold, self.sample)
             for name, each in self.predicted.items()
@@ -52,7 +52,7 @@ class Ranking(OutOfFold):
         )
         self.leader = self.ranking[0]
         """By cross-validation. The best of many is partly luck, and a blend suffers less by it."""
-        mixed = entrants.blend and entrants.blend.shares.max() < 1
+        mixed = compared.blend and compared.blend.shares.max() < 1
         if mixed and not self.beats(self.leader, BLEND, CLEARLY):
             self.ranking.sort(key=lambda name: name != BLEND)
 
@@ -100,8 +100,8 @@ class Ranking(OutOfFold):
         )
 
 
-def winner_of(study: Study, cache: CacheScope, entrants: Entrants) -> str:
-    return Ranking(study, 0, entrants).ranking[0]
+def winner_of(study: Study, cache: CacheScope, compared: ModelPredictions) -> str:
+    return Ranking(study, 0, compared).ranking[0]
 
 
 def is_clear(gains: Floats, standard_errors: float) -> bool:

@@ -10,7 +10,7 @@ import pandas as pd
 from distopt.arrays import Floats, Ints
 from distopt.evaluation.metrics import METRICS, Estimates, Targets
 from distopt.evaluation.selection.out_of_fold import consecutive
-from distopt.evaluation.selection.ranking import Entrants, Ranking
+from distopt.evaluation.selection.ranking import ModelPredictions, Ranking
 from distopt.evaluation.study import Study
 from distopt.evaluation.tasks.base import Calibration, HeldOut
 
@@ -39,10 +39,10 @@ class Selection:
     Without a name, a method is about the winner; if nested, each outer fold has its own.
     """
 
-    def __init__(self, study: Study, entrants: Sequence[Entrants]) -> None:
+    def __init__(self, study: Study, compared: Sequence[ModelPredictions]) -> None:
         self._study, self._metric = study, METRICS[study.metric]
         self._metrics = study.task.metrics_for(study.data.y)
-        rankings = [Ranking(study, outer, each) for outer, each in enumerate(entrants)]
+        rankings = [Ranking(study, outer, each) for outer, each in enumerate(compared)]
         self._main, self._tested = rankings[0], rankings[1:] or rankings
         self._test_rows = np.concatenate([ranking.outer.test for ranking in self._tested])
         self._test_targets = self._as_tested(study.targets(0, self._test_rows))

@@ -13,8 +13,8 @@ from distopt.models.base import spaces
 from distopt.models.base.rules import COUNT, POSITIVE, Rule, one_of
 from distopt.models.base.trained import MemberFitter
 from distopt.models.family import Family, Fold, Shape
+from distopt.models.kernels.kernel_ridge import fit_exactly, fit_low_rank
 from distopt.models.kernels.marginal_likelihood import MOST_ROWS, Covariance, fit_covariance
-from distopt.models.kernels.matern import fit_exactly, fit_low_rank
 from distopt.models.plain.combined import Chain
 from distopt.models.plain.part import Part
 from distopt.models.plain.predictors import KernelSum

@@ -12,6 +12,7 @@ from scipy.optimize import minimize
 from scipy.special import exprel
 
 from distopt.arrays import Floats, random_rows
+from distopt.matern import correlations_and_slopes
 from distopt.models.base.terms import is_indicator
 
 MOST_ROWS = 400
@@ -55,7 +56,9 @@ class LogPosterior:
         """The negative log density for each row, less a constant, and its gradient."""
         X, y, covariance = self.X, self.y, Covariance.at(point)
         scaled = warp(X, covariance.powers) / covariance.lengths
-        correlation, slope = _matern(scaled, self.nu)
+        norms = np.square(scaled).sum(axis=1)
+        squares = np.maximum(norms[:, None] + norms - 2 * scaled @ scaled.T, 0)
+        correlation, slope = correlations_and_slopes(squares, self.nu)
         matrix = covariance.signal * correlation
         matrix[np.diag_indices(len(y))] += covariance.noise / self.weights
 
@@ -69,7 +72,7 @@ class LogPosterior:
         by_matrix = (inverse - np.outer(dual, dual)) / 2
 
         pull = by_matrix * slope
-        by_scaled = 2 * covariance.signal * (pull @ scaled - pull.sum(axis=1)[:, None] * scaled)
+        by_scaled = 4 * covariance.signal * (pull.sum(axis=1)[:, None] * scaled - pull @ scaled)
         bend = (warp(X, covariance.powers + NUDGE) / covariance.lengths - scaled) / NUDGE
         gradient = np.r_[
             (by_scaled * bend).sum(axis=0),
@@ -108,15 +111,3 @@ def warp(X: Floats, powers: Floats) -> Floats:
     """Yeo and Johnson's (2000) transformation of each column."""
     logs = np.log1p(np.abs(X))
     return np.sign(X) * logs * exprel(np.where(X < 0, 2 - powers, powers) * logs)
-
-
-def _matern(rows: Floats, nu: float) -> tuple[Floats, Floats]:
-    """The correlations between rows, and -2 times their derivatives by the squared distance."""
-    norms = np.square(rows).sum(axis=1)
-    squares = np.maximum(norms[:, None] + norms - 2 * rows @ rows.T, 0)
-    if nu == np.inf:
-        return (correlation := np.exp(-squares / 2)), correlation
-    reach = np.sqrt(2 * nu * squares)
-    decay = np.exp(-reach)
-    rough = (1 + reach) * decay
-    return (rough, 3 * decay) if nu == 1.5 else (rough + 5 / 3 * squares * decay, 5 / 3 * rough)

@@ -1,6 +1,6 @@
 """Parts that are made of other parts."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
@@ -8,14 +8,10 @@ import numpy as np
 from sklearn.ensemble import AdaBoostRegressor
 
 from distopt.arrays import Floats
-from distopt.models.plain.layers import Embedding, Layer
+from distopt.models.plain.layers import NetworkStack
 from distopt.models.plain.part import Part
-from distopt.models.plain.predictors import Linear
 from distopt.models.plain.sklearn_parts import bagging_of, chain, classifier_of, fitted, then
 from distopt.models.plain.trees import Boosted, BoostedStack
-
-STACKED_ROWS = 1024
-"""Rows times networks whose layers stay in the processor's cache."""
 
 
 @dataclass(frozen=True)
@@ -51,18 +47,18 @@ class Average(Part, kind="average"):
     def __call__(self, X: Floats) -> Floats:
         if self._stack is None:
             return np.mean([member(X) for member in self.members], axis=0)
-        rows = max(32, STACKED_ROWS // len(self.members))
-        rows = rows if isinstance(self._stack, Chain) else max(1, len(X))
-        sums = [self._stack(X[at : at + rows]).sum(axis=0) for at in range(0, len(X), rows)]
-        return np.concatenate(sums) / len(self.members)
+        return self._stack.total(X) / len(self.members)
 
     @cached_property
-    def _stack(self) -> BoostedStack | Chain | None:
-        """Predicts with all the members at once, along a first axis."""
+    def _stack(self) -> BoostedStack | NetworkStack | None:
+        """Predicts with all the members at once."""
         boosted = [member for member in self.members if isinstance(member, Boosted)]
         if len(boosted) == len(self.members):
             return BoostedStack.of(boosted)
-        return _stacked_networks(self.members)
+        chains = [each for each in self.members if isinstance(each, Chain) and not each.after]
+        if len(chains) == len(self.members):
+            return NetworkStack.of([[*each.before, each.predictor] for each in chains])
+        return None
 
     def export(self, columns: int) -> Any:
         members = [member.export(columns) for member in self.members]
@@ -71,29 +67,6 @@ class Average(Part, kind="average"):
     @property
     def holds_rows(self) -> bool:
         return any(member.holds_rows for member in self.members)
-
-
-def _stacked_networks(members: list[Part]) -> Chain | None:
-    """None unless they are networks that share their embedding."""
-    networks: list[list[Any]] = []
-    for member in members:
-        match member:
-            case Chain([Embedding() as embedding, *layers], Linear() as last, []):
-                networks.append([embedding, *layers, last])
-            case _:
-                return None
-    embeddings, *hidden, lasts = zip(*networks, strict=True)
-    for embedding in embeddings[1:]:
-        if not all(map(np.array_equal, astuple(embedding), astuple(embeddings[0]))):
-            return None
-
-    def joined(parts: Any, matrix: str, vector: str) -> tuple[Floats, Floats]:
-        matrices, vectors = ([getattr(part, name) for part in parts] for name in (matrix, vector))
-        return np.stack(matrices), np.stack(vectors)[:, None]
-
-    layers = [Layer(*joined(each, "weights", "biases")) for each in hidden]
-    last = Linear(*joined(lasts, "coefficients", "intercepts"), lasts[0].link)
-    return Chain([embeddings[0], *layers], last, [])
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,20 @@
-"""The parts of a neural network that come before its last, linear layer."""
+"""The parts of a neural network that come before its last, linear layer, and stacks of networks."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cached_property
 from operator import methodcaller
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import expit
 
 from distopt.arrays import Floats, Ints
 from distopt.models.plain.part import Part
-from distopt.steps import Branches, Step, as_transformer
+from distopt.models.plain.predictors import Linear
+from distopt.steps import Branches, Step, as_transformer, run
+
+STACKED_ROWS = 1024
+"""Rows times networks whose layers stay in the processor's cache."""
 
 
 @dataclass(frozen=True)
@@ -68,3 +72,33 @@ class Layer(Part, kind="layer"):
                 methodcaller("prod", axis=1),
             ]
         )
+
+
+@dataclass(frozen=True)
+class NetworkStack:
+    """Several networks as one, whose layers have a first axis for the members."""
+
+    parts: list[Part]
+    block_rows: int
+
+    @classmethod
+    def of(cls, members: list[list[Any]]) -> Self | None:
+        """Each is its parts in order. None unless they are networks that share their embedding."""
+        if not all(isinstance(each[0], Embedding) for each in members):
+            return None
+        (embedding, *others), *hidden, lasts = zip(*members, strict=True)
+        if not all(all(map(np.array_equal, astuple(each), astuple(embedding))) for each in others):
+            return None
+        layers = [Layer(*_stacked(each, "weights", "biases")) for each in hidden]
+        last = Linear(*_stacked(lasts, "coefficients", "intercepts"), lasts[0].link)
+        return cls([embedding, *layers, last], max(32, STACKED_ROWS // len(members)))
+
+    def total(self, X: Floats) -> Floats:
+        """Of the members' predictions."""
+        blocks = (X[at : at + self.block_rows] for at in range(0, len(X), self.block_rows))
+        return np.concatenate([run(self.parts, block).sum(axis=0) for block in blocks])
+
+
+def _stacked(parts: Any, matrix: str, vector: str) -> tuple[Floats, Floats]:
+    matrices, vectors = ([getattr(part, name) for part in parts] for name in (matrix, vector))
+    return np.stack(matrices), np.stack(vectors)[:, None]

@@ -15,7 +15,7 @@ from sklearn.linear_model import LogisticRegression
 from distopt.arrays import Floats
 from distopt.cache import Cache, CacheScope
 from distopt.models.family import State
-from distopt.models.kernels.matern import Centres
+from distopt.models.kernels.kernel_ridge import Centres
 from distopt.models.neighbours.model import NeighbourModel, Vote
 from distopt.models.plain.part import Part
 from distopt.models.plain.sklearn_parts import fitted, linear_regressor, then

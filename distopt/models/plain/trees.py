@@ -150,7 +150,7 @@ class Boosted(Trees, kind="boosted trees"):
 
     def __call__(self, X: Floats) -> Floats:
         if self._alone:
-            return self._alone(X)[0]
+            return self._alone.total(X)
         return undo_link(self._add_leaves(X, np.tile(self.baselines, (len(X), 1))), self.link)
 
     @cached_property
@@ -185,7 +185,7 @@ class Boosted(Trees, kind="boosted trees"):
 
 @dataclass(frozen=True)
 class BoostedStack:
-    """The predictions of several `Boosted`, along a first axis. Rows are binned once for all."""
+    """Several `Boosted`, for which rows are binned once."""
 
     trees: SmallTrees
     baselines: Floats
@@ -207,12 +207,14 @@ class BoostedStack:
         trees = SmallTrees.of(joined, np.concatenate(scores))
         return cls(trees, baselines, members[0].link, int(joined.columns.max())) if trees else None
 
-    def __call__(self, X: Floats) -> Floats:
+    def total(self, X: Floats) -> Floats:
+        """Of the members' predictions."""
         if self.last_column >= X.shape[1]:
             raise InputError(_STRAY_COLUMN)
         sums = self.baselines.reshape(1, -1).repeat(len(X), axis=0)
         self.trees.add_leaves(X, sums)
-        return undo_link(sums.reshape(-1, *self.baselines.shape).swapaxes(0, 1), self.link)
+        by_member = sums.reshape(-1, *self.baselines.shape).swapaxes(0, 1)
+        return undo_link(by_member, self.link).sum(axis=0)
 
 
 def _depth(tree: Nodes) -> int:

@@ -9,7 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from distopt.arrays import Bools, Floats
+from distopt.matern import correlations_and_slopes, correlations_at
 
+SMOOTHNESS = 2.5
 MISMATCH = 0.4
 """The squared distance between two different options of an unordered choice."""
 PRIOR_LENGTH = 0.3
@@ -64,7 +66,8 @@ class Kernel(NamedTuple):
 
         settings = np.exp(logs)
         squares = (settings[:-1] @ flat_gaps).reshape(count, count)
-        slope, inverse = _matern_slope(squares), self.inverse(_matern(squares), values)
+        gram, slope = correlations_and_slopes(squares, SMOOTHNESS)
+        inverse = self.inverse(gram, values)
         sums = inverse.sum(axis=1)
         inverse -= sums[:, None] * (sums / sums.sum())
         dual = inverse @ values
@@ -109,7 +112,7 @@ class Posterior:
         squares = places @ (-2 * places[:known].T)
         squares += norms[:, None]
         squares += norms[:known]
-        correlations = _matern(np.abs(squares, out=squares))
+        correlations = correlations_at(np.abs(squares, out=squares), SMOOTHNESS)
         gram, cross = correlations[:known], correlations[known:]
 
         inverse = kernel.inverse(gram, values)
@@ -133,20 +136,9 @@ class Posterior:
     def assume_scored(self, index: int) -> None:
         """Shrinks the deviations as a result at that candidate would."""
         offsets = self._places - self._places[index]
-        covariances = _matern(np.einsum("ij,ij->i", offsets, offsets))
+        covariances = correlations_at(np.einsum("ij,ij->i", offsets, offsets), SMOOTHNESS)
         covariances -= self._cross @ self._explained[index]
         covariances -= self._assumed[:, index] @ self._assumed
         update = covariances / math.sqrt(max(self._unexplained[index], 0) + self._noise)
         self._assumed = np.concatenate([self._assumed, update[None]])
         self._unexplained -= update**2
-
-
-def _matern(squares: Floats) -> Floats:
-    """The correlations at these squared distances."""
-    distances = np.sqrt(5 * squares)
-    return (1 + distances + squares * (5 / 3)) * np.exp(-distances)
-
-
-def _matern_slope(squares: Floats) -> Floats:
-    distances = np.sqrt(5 * squares)
-    return -5 / 6 * (1 + distances) * np.exp(-distances)

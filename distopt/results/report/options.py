@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from distopt.errors import InputError
 from distopt.results.formats import DPI, FORMATS, LEAST_DPI, MOST_DPI, USUAL_FORMATS
+from distopt.tables.read.table import name_and_value
 
 _SPELLINGS = {"tif": "tiff", "jpeg": "jpg"}
 OF_INPUTS = ("model", "label", "surface", "curves", "at", "fix")
@@ -57,7 +58,6 @@ def _pairs(given: Any, names: Collection[str], option: str) -> dict[str, Any]:
     for text in [given] if isinstance(given, str) else given or ():
         if not isinstance(text, str) or "=" not in text:
             raise InputError(f"{option} takes NAME=VALUE, got {text!r}")
-        starts = (name for name in names if text.startswith(f"{name}="))
-        name = max(starts, key=len, default=text.partition("=")[0])
-        pairs[name.strip() if name not in names else name] = text[len(name) + 1 :].strip()
+        name, value = name_and_value(text, names)
+        pairs[name if name in names else name.strip()] = (value or "").strip()
     return pairs

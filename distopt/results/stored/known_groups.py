@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
-from distopt.evaluation.known_groups.learning import Lesson
+from distopt.evaluation.known_groups.learning import GroupFit
 from distopt.evaluation.known_groups.model import KnownGroups
 from distopt.evaluation.metrics import METRICS
 from distopt.evaluation.study import Study
@@ -33,17 +33,17 @@ def restored(sections: Mapping[str, dict[str, Any]], task: Task) -> KnownGroups 
     return KnownGroups(**own, calibration=task.calibration(**sections[_CALIBRATION]))
 
 
-def described(lesson: Lesson, scores: Mapping[str, float]) -> dict[str, Any]:
-    return {"used": lesson.groups is not None, "rows": len(lesson.targets.y), "scores": scores}
+def described(fit: GroupFit, scores: Mapping[str, float]) -> dict[str, Any]:
+    return {"used": fit.groups is not None, "rows": len(fit.targets.y), "scores": scores}
 
 
-def note(study: Study, lesson: Lesson, scores: Mapping[str, float]) -> str:
+def note(study: Study, fit: GroupFit, scores: Mapping[str, float]) -> str:
     name = quoted(str(study.data.roles.group))
-    if lesson.groups is None:
+    if fit.groups is None:
         return f"Knowing a row's {name} brings no clear gain, so predictions do not use it."
     score = f"{METRICS[study.metric].label} {number(scores.get(study.metric))}"
     return (
         f"The test scores make no use of {name}. For a row of a group that was in training, the "
-        f"winner also draws on the group's other rows: {score} on {len(lesson.targets.y):,} such "
+        f"winner also draws on the group's other rows: {score} on {len(fit.targets.y):,} such "
         "rows, held out."
     )

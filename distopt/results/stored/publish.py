@@ -16,7 +16,7 @@ from distopt.cache import CacheScope
 from distopt.evaluation.final_fit import final_fit
 from distopt.evaluation.known_groups.learning import Evidence, learn
 from distopt.evaluation.selection.predictions import Predictions
-from distopt.evaluation.selection.ranking import BLEND, Entrants
+from distopt.evaluation.selection.ranking import BLEND, ModelPredictions
 from distopt.evaluation.selection.winner import Selection
 from distopt.evaluation.study import Study
 from distopt.results import layout
@@ -59,13 +59,13 @@ def final_model(
 def findings(
     study: Study,
     cache: CacheScope,
-    entrants: Sequence[Entrants],
+    compared: Sequence[ModelPredictions],
     within_groups: Evidence | None,
     trials: Mapping[str, list[Any]],
     about: Mapping[str, Any],
 ) -> Files:
     """Everything but the models, with the summary last."""
-    selection = Selection(study, entrants)
+    selection = Selection(study, compared)
     calibrations = {name: selection.calibration(name) for name in selection.ranking}
     params = {name: member["params"] for name, member in about["members"].items()}
     params[BLEND] = _shares_by_family(about["members"])
@@ -73,12 +73,12 @@ def findings(
     stored = {name: dataclasses.asdict(each) for name, each in calibrations.items()}  # type: ignore[call-overload]
     ids = None
     if within_groups:
-        lesson = learn(study, within_groups, selection.unseen(), calibrations[selection.winner])
-        scores = selection.measures(lesson.targets, lesson.estimates)
-        summary["evaluation"]["note"] += " " + known_groups.note(study, lesson, scores)
-        summary["evaluation"]["known_groups"] = known_groups.described(lesson, scores)
-        stored |= known_groups.sections_of(lesson.groups)
-        ids = study.data.ids if lesson.groups else None
+        group_fit = learn(study, within_groups, selection.unseen(), calibrations[selection.winner])
+        scores = selection.measures(group_fit.targets, group_fit.estimates)
+        summary["evaluation"]["note"] += " " + known_groups.note(study, group_fit, scores)
+        summary["evaluation"]["known_groups"] = known_groups.described(group_fit, scores)
+        stored |= known_groups.sections_of(group_fit.groups)
+        ids = study.data.ids if group_fit.groups else None
     summary["evaluation"] |= row_tables.described(study, selection)
     return {
         **row_tables.files_of(study, selection),

@@ -3,7 +3,7 @@
 import difflib
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -126,3 +126,11 @@ def folded(name: str) -> str:
     """A name without what re-saving changes: spacing, case, Unicode form and a comment sign."""
     plain = "".join(unicodedata.normalize("NFKC", name).casefold().replace("_", "").split())
     return plain.lstrip("#%") or plain
+
+
+def name_and_value(text: str, known: Collection[str]) -> tuple[str, str | None]:
+    """Cuts NAME=VALUE at the last = that leaves a known name before it: either may hold one."""
+    names = set(map(folded, known))
+    cuts = [at for at, character in enumerate(text + "=") if character == "="]
+    cut = max((at for at in cuts if folded(text[:at]) in names), default=cuts[0])
+    return text[:cut], text[cut + 1 :] or None

@@ -35,7 +35,7 @@ def work_after(rounds: int, rows: int, columns: int, nested: bool) -> float:
 
 
 @dataclass
-class Prospect:
+class SearchState:
     """One family's search, as the allocator sees it."""
 
     promise: float
@@ -71,28 +71,28 @@ class Prospect:
         return sum(known) / len(known)
 
 
-def allocate(prospects: Sequence[Prospect], total: float) -> list[int]:
+def allocate(states: Sequence[SearchState], total: float) -> list[int]:
     """How many trials each is to have, so that all the work comes to about `total`.
 
     Returns diminish, so the next trial goes to the family with the most worth for its work so far
     and that trial's.
     """
-    counts = [len(each.spent) for each in prospects]
-    work = [sum(each.spent) for each in prospects]
+    counts = [len(each.spent) for each in states]
+    work = [sum(each.spent) for each in states]
 
     def after_next(at: int) -> float:
-        return work[at] + prospects[at].cost(counts[at])
+        return work[at] + states[at].cost(counts[at])
 
     def is_owed(at: int) -> bool:
-        cheap = counts[at] < len(prospects[at].estimates) and after_next(at) <= CHEAP * total
-        return prospects[at].expected and (cheap or not counts[at])
+        cheap = counts[at] < len(states[at].estimates) and after_next(at) <= CHEAP * total
+        return states[at].expected and (cheap or not counts[at])
 
-    while open_ := [at for at, each in enumerate(prospects) if counts[at] < each.most]:
+    while open_ := [at for at, each in enumerate(states) if counts[at] < each.most]:
         owed = list(filter(is_owed, open_))
-        best = max(owed or open_, key=lambda at: prospects[at].worth / after_next(at))
-        if not owed and sum(work) + prospects[best].cost(counts[best]) / 2 > total:
+        best = max(owed or open_, key=lambda at: states[at].worth / after_next(at))
+        if not owed and sum(work) + states[best].cost(counts[best]) / 2 > total:
             # The family with the most promise is tried even if it takes more than the round has.
-            best = max(open_, key=lambda at: prospects[at].promise)
+            best = max(open_, key=lambda at: states[at].promise)
             if counts[best]:
                 break
         work[best] = after_next(best)

@@ -16,7 +16,7 @@ from distopt.tuning.searches import SearchSet
 
 
 @dataclass(frozen=True, eq=False)
-class Contender:
+class KeptTrial:
     search: int
     family: str
     trial: Trial
@@ -37,10 +37,10 @@ def work_of(trial: Trial) -> float:
 class Library:
     def __init__(self, study: Study, search_set: SearchSet) -> None:
         self._study, self._search_set = study, search_set
-        self._kept: dict[tuple[int, int], Contender] = {}
+        self._kept: dict[tuple[int, int], KeptTrial] = {}
         """By search and trial number."""
 
-    def of_outer(self, outer: int) -> list[Contender]:
+    def of_outer(self, outer: int) -> list[KeptTrial]:
         entries = self._search_set.entries
         return [each for (at, _), each in sorted(self._kept.items()) if entries[at].outer == outer]
 
@@ -67,11 +67,11 @@ class Library:
         for at, number in (key for key in wanted if key not in self._kept):
             folds = range(len(trials[at][number].outcome.folds))
             predicted = [outputs[at, number, fold].predictions for fold in folds]
-            self._kept[at, number] = self._contender(at, trials[at][number], predicted)
+            self._kept[at, number] = self._candidate(at, trials[at][number], predicted)
 
-    def _contender(self, search: int, trial: Trial, predicted: list[Floats]) -> Contender:
+    def _candidate(self, search: int, trial: Trial, predicted: list[Floats]) -> KeptTrial:
         entry = self._search_set.entries[search]
         folds = zip(predicted, self._study.outer_splits[entry.outer].folds, strict=True)
         valid, test = zip(*(np.split(each, [len(f.valid)]) for each, f in folds), strict=True)
         bagged = np.mean(test, axis=0) if self._study.bags_folds(entry.family) else None
-        return Contender(search, entry.family, trial, np.concatenate(valid), bagged)
+        return KeptTrial(search, entry.family, trial, np.concatenate(valid), bagged)

@@ -19,7 +19,7 @@ from distopt.progress import Progress
 from distopt.tuning.budget.allocation import (
     FEW_ROWS,
     USUAL_BY,
-    Prospect,
+    SearchState,
     allocate,
     rounds_wanted,
     work_after,
@@ -27,7 +27,7 @@ from distopt.tuning.budget.allocation import (
 from distopt.tuning.budget.bars import family_bars
 from distopt.tuning.budget.clock import Clock
 from distopt.tuning.budget.final_bags import affordable, final_bags, refit_work
-from distopt.tuning.budget.library import Contender, Library, work_of
+from distopt.tuning.budget.library import KeptTrial, Library, work_of
 from distopt.tuning.searches import SearchSet
 
 T = TypeVar("T")
@@ -48,7 +48,7 @@ class Rounds:
         self._before = self.allowances.copy()
         """The allowances before the last round."""
         self._kept: list[list[int]] = [[] for _ in self._entries]
-        self._shares: dict[Contender, float] = {}
+        self._shares: dict[KeptTrial, float] = {}
         self._deadline = math.inf
 
     @property
@@ -81,7 +81,7 @@ class Rounds:
                 yield from self._weigh()
             yield from self._round([entry.search.plan.n_trials for entry in self._entries])
         self._journal.compact()
-        yield from self.library.hold(self._contenders(), self.coordinators)
+        yield from self.library.hold(self._candidates(), self.coordinators)
 
     def _allocated_rounds(self) -> Job[None]:
         wanted = rounds_wanted(self._settings.effort, self._settings.time_budget)
@@ -121,7 +121,7 @@ class Rounds:
         expected: Callable[[], Sequence[int]] = tuple,
     ) -> Job[None]:
         """`kept` is the earlier trials that stay in the running; by default, all that are."""
-        self._kept = self._contenders() if kept is None else kept
+        self._kept = self._candidates() if kept is None else kept
         if kept is None:
             yield from self.library.hold(self._kept, self.coordinators)
         self._before, self.allowances[:] = self.allowances.copy(), allowances
@@ -145,7 +145,7 @@ class Rounds:
     def _has_room(self, at: int) -> bool:
         return not self._is_short(at) and self.allowances[at] < self.coordinators[at].plan.n_trials
 
-    def _contenders(self) -> list[list[int]]:
+    def _candidates(self) -> list[list[int]]:
         """Of each search, its best trial, those that were kept and the last round's best."""
         found = []
         for at, each in enumerate(self.coordinators):
@@ -157,14 +157,14 @@ class Rounds:
     def _worth_keeping(self) -> list[list[int]]:
         """Each search's best trial, and those in the blend."""
         kept = [{trial.number for trial in each.best_trials(1)} for each in self.coordinators]
-        for contender, share in self._shares.items():
+        for candidate, share in self._shares.items():
             if share:
-                kept[contender.search].add(contender.trial.number)
+                kept[candidate.search].add(candidate.trial.number)
         return list(map(sorted, kept))
 
     def _weigh(self) -> Job[None]:
         """Blends what there is so far."""
-        yield from self.library.hold(self._contenders(), self.coordinators)
+        yield from self.library.hold(self._candidates(), self.coordinators)
         pools = map(self.library.of_outer, range(len(self._study.outer_splits)))
         filled = {outer: pool for outer, pool in enumerate(pools) if pool}
         found = yield [
@@ -172,9 +172,9 @@ class Rounds:
             for outer, pool in filled.items()
         ]
         self._shares = {
-            contender: float(share)
+            candidate: float(share)
             for pool, shares in zip(filled.values(), found, strict=True)
-            for contender, share in zip(pool, shares, strict=True)
+            for candidate, share in zip(pool, shares, strict=True)
         }
         if self._clock.is_limited:
             self._set_deadline()
@@ -203,21 +203,21 @@ class Rounds:
 
     def _allocator(self, rounds: int) -> Callable[[], list[int]]:
         """Gives the allowances after so many rounds, by what is known now."""
-        prospects = [self._prospect(at, rounds) for at in range(len(self._entries))]
-        return partial(self._allocate, rounds, prospects, self.allowances.copy())
+        states = [self._state(at, rounds) for at in range(len(self._entries))]
+        return partial(self._allocate, rounds, states, self.allowances.copy())
 
-    def _allocate(self, rounds: int, prospects: list[Prospect], least: list[int]) -> list[int]:
+    def _allocate(self, rounds: int, states: list[SearchState], least: list[int]) -> list[int]:
         study, allowances = self._study, least.copy()
         rows, columns = study.searched_rows, study.data.X.shape[1]
         total = work_after(rounds, rows, columns, study.nested)
         for outer in range(len(study.outer_splits)):
             own = [at for at, entry in enumerate(self._entries) if entry.outer == outer]
-            counts = allocate([prospects[at] for at in own], total)
+            counts = allocate([states[at] for at in own], total)
             for at, count in zip(own, counts, strict=True):
                 allowances[at] = max(allowances[at], count)
         return allowances
 
-    def _prospect(self, at: int, rounds: int) -> Prospect:
+    def _state(self, at: int, rounds: int) -> SearchState:
         entry, coordinator = self._entries[at], self.coordinators[at]
         plan, shape = coordinator.plan, self._search_set.shapes[entry.outer]
         estimates, typical = self._search_set.estimates(at)
@@ -228,7 +228,7 @@ class Rounds:
         # To be tested by outer folds, a family has to be in all of them.
         named = bool(self._settings.models)
         is_due = rounds >= USUAL_BY or len(self._study.data.y) < FEW_ROWS
-        return Prospect(
+        return SearchState(
             family.promise,
             family.tunability,
             estimates,

@@ -33,7 +33,7 @@ OUTPUT_SECONDS = 0.1
 GPU_DEVICES = ("/dev/nvidia", "/dev/kfd")
 
 
-class Engagement(NamedTuple):
+class ActorSetup(NamedTuple):
     """What an actor is told as it joins a pool."""
 
     caller: Caller
@@ -49,28 +49,28 @@ class Actor:
         os.environ.update(threads.environment(n_threads), DISTOPT_WORKER="1")
         self._n_threads, self._worker = n_threads, Worker()
         self._modules = ImportedModules()
-        self._engaged = contextlib.ExitStack()
+        self._until_end = contextlib.ExitStack()
         self._served = False
         self._relay: _Relay | None = None
         self._collection: threading.Timer | None = None
 
-    def begin(self, engagement: Engagement) -> str | None:
+    def begin(self, setup: ActorSetup) -> str | None:
         """Returns where its output is, if the caller can read it there."""
         if self._collection:
             self._collection.cancel()
         if self._served and self._modules.any_changed():
             raise ImportError("a library has changed since this actor imported it")
-        check_libraries(engagement.libraries)
-        self._served, self._caller = True, engagement.caller
+        check_libraries(setup.libraries)
+        self._served, self._caller = True, setup.caller
         context = ray.get_runtime_context()
         stem = f"{ray_cluster.session_folder()}/distopt-{uuid.uuid4().hex}"
         self._output = OutputWriter(stem)
-        self._engaged.callback(_set_environment, dict(os.environ))
-        self._caller.lend_place(self._engaged, "working_dir" in context.runtime_env)
-        self._caller.lend_settings(self._engaged, self._output.handler)
-        if context.get_node_id() == engagement.node:
+        self._until_end.callback(_set_environment, dict(os.environ))
+        self._caller.lend_place(self._until_end, "working_dir" in context.runtime_env)
+        self._caller.lend_settings(self._until_end, self._output.handler)
+        if context.get_node_id() == setup.node:
             return stem
-        self._relay = _Relay(OutputReader(stem), engagement.mailbox)
+        self._relay = _Relay(OutputReader(stem), setup.mailbox)
         return None
 
     def load_sent(self, job: int, sent: Sequence[ray.ObjectRef]) -> None:
@@ -78,7 +78,7 @@ class Actor:
             self._worker.load(job, ray.get(sent[0]))
             # What the payload imported may have loaded another BLAS, or set filters of its own.
             threads.limit(self._n_threads)
-            self._caller.lend_settings(self._engaged, self._output.handler)
+            self._caller.lend_settings(self._until_end, self._output.handler)
 
     def run_pickled(self, message: bytes) -> bytes:
         # Ray passes bytes as they are, but spends long on each small array inside an object.
@@ -96,7 +96,7 @@ class Actor:
     def rest(self) -> None:
         """Drops all that the caller gave it, or ends where it cannot."""
         self._worker = Worker()
-        self._engaged.close()
+        self._until_end.close()
         if not self._modules.forget_users_own() or _holds_a_gpu():
             os._exit(0)
         # Not at once, since the next call may be waiting.

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.linalg import cho_solve
 
 from distopt.arrays import Floats
+from distopt.matern import correlations_at
 
 BLOCK_CELLS = 2**16
 """Correlations are made in blocks that stay in the processor's cache."""
@@ -20,27 +21,22 @@ class Centres:
     """The rows that the kernels sit on."""
 
     def __init__(self, rows: Floats, smoothness: float | None) -> None:
-        self._smoothness, self._mean = smoothness, rows.mean(axis=0)
-        self._stretch = np.sqrt(2 * smoothness if smoothness else 0.5)
-        self._rows = (rows - self._mean) * self._stretch
+        self._nu, self._mean = smoothness or np.inf, rows.mean(axis=0)
+        self._rows = rows - self._mean
         self._doubled, self._norms = -2 * self._rows.T, np.square(self._rows).sum(axis=1)
 
     def correlations(self, X: Floats) -> Iterator[Floats]:
         """Those of one block of X after another with all the rows."""
-        X, rows, smoothness = (X - self._mean) * self._stretch, self._rows, self._smoothness
+        X, rows = X - self._mean, self._rows
         for block in np.array_split(X, 1 + len(X) * len(rows) // max(BLOCK_CELLS, 16 * len(rows))):
             squares = block @ self._doubled
             squares += self._norms
             squares += np.square(block).sum(axis=1, keepdims=True)
             # The root would blow up the rounding error of a distance near zero.
-            if smoothness == 0.5:
+            if self._nu == 0.5:
                 near, other = np.nonzero(squares < 1e-6)
                 squares[near, other] = np.square(block[near] - rows[other]).sum(axis=1)
-            r = np.abs(squares, out=squares) if smoothness is None else np.sqrt(np.abs(squares))
-            decay = np.exp(-np.minimum(r, 300, out=r))
-            if smoothness in (1.5, 2.5):
-                decay *= 1 + r if smoothness == 1.5 else 1 + r + squares / 3
-            yield decay
+            yield correlations_at(np.abs(squares, out=squares), self._nu)
 
 
 def correlations(X: Floats, rows: Floats, smoothness: float | None) -> Iterator[Floats]:
