@@ -2,8 +2,6 @@
 
 from typing import Any, NamedTuple, TypeAlias
 
-import numpy as np
-
 Scores: TypeAlias = dict[str, Any]
 """What an objective measures on one fold: "loss", and whatever else JSON can hold."""
 OTHER_LOSSES = "other losses"
@@ -20,4 +18,4 @@ class FoldOutput(NamedTuple):
     """The scores go into the journal. The predictions are kept only for a search's best trials."""
 
     scores: Scores
-    predictions: np.ndarray | None = None
+    predictions: Any = None

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from distopt.arrays import Ints
+from distopt.arrays import Floats, Ints
 from distopt.cache import CacheScope
+from distopt.evaluation.fold_predictions import FoldPredictions, keeps_stages
 from distopt.evaluation.metrics import METRICS, Targets
 from distopt.evaluation.study import Study
 from distopt.fold_output import FoldOutput
@@ -34,11 +35,8 @@ class CrossValidation:
         return len(self.study.outer_splits[self.outer].folds)
 
     def score(self, params: Params, fold: int, cache: CacheScope) -> Iterator[FoldOutput]:
-        """The best stage so far. Its scores are "loss", "work" and, if it stops early, "rounds".
-
-        Where the fold models are the bag, the test rows' predictions follow the validation rows'.
-        """
-        study = self.study
+        """The best stage so far. Its scores are "loss", "work" and, if it stops early, "rounds"."""
+        study, outer = self.study, self.study.outer_splits[self.outer]
         cache.allow(study.cache_bytes)
         places, targets = cache.get((self.outer, fold, "targets"), lambda: self._targets(fold))
         encoding, with_test = study.encoding(self.family, params), study.bags_folds(self.family)
@@ -49,6 +47,7 @@ class CrossValidation:
         estimator = study.estimator(self.family, params)
         fit = estimator.stages if self.shape.stops_early else estimator.one_stage
         stages, least, bar, idle = fit(prepared.fold), math.nan, math.inf, 0
+        valid, by_rounds = len(outer.folds[fold].valid), dict[int, Floats]()
         for count in itertools.count(1):
             # A wild candidate may overflow; its loss then says so.
             with np.errstate(all="ignore"):
@@ -56,9 +55,14 @@ class CrossValidation:
                     return
                 predicted = prepared.in_target_units(stage.predictions)
                 loss = float(watched.loss(targets, predicted[places]))
+                if stage.rounds and math.isfinite(loss) and keeps_stages(outer, self.shape.classes):
+                    by_rounds[stage.rounds] = predicted[:valid].copy()
                 if math.isnan(least) or loss < least:
-                    least, best = loss, predicted
-                    own = loss if watched is metric else metric.loss(targets, best[places])
+                    least = loss
+                    best = FoldPredictions(
+                        predicted[:valid], predicted[valid:], stage.rounds, by_rounds
+                    )
+                    own = loss if watched is metric else metric.loss(targets, predicted[places])
                     scores = {"loss": float(own)}
                     scores |= {"rounds": stage.rounds} if stage.rounds else {}
             idle, bar = (0, loss * (1 - PROGRESS)) if loss < bar else (idle + 1, bar)

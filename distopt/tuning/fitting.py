@@ -11,6 +11,7 @@ from distopt.arrays import Floats
 from distopt.engine.journal.journal import Journal
 from distopt.engine.schedule.job import Call, Job
 from distopt.engine.search.trial_table import as_plain
+from distopt.evaluation.fold_predictions import keeps_stages
 from distopt.evaluation.known_groups.learning import Evidence
 from distopt.evaluation.known_groups.splits import SplitsWithin, splits_within_groups
 from distopt.evaluation.selection.blend import Blend, blend_of
@@ -111,6 +112,7 @@ def search_and_fit(
         "out_of_time": settings.time_budget if rounds.out_of_time else None,
         "stopped": rounds.cut_short and not rounds.out_of_time,
         "stopped_early": [name for name, each in finalists[0].bests.items() if each.rounds],
+        "stopped_by_other_folds": keeps_stages(study.outer_splits[0], search_set.shapes[0].classes),
         "refits": refits,
     }
     evidence = compared, of_groups, search_set.trials(rounds.coordinators), about

@@ -15,6 +15,7 @@ from distopt.engine.search.trial import Trial
 from distopt.engine.search.trial_table import trial_columns
 from distopt.errors import InputError, SearchFailed
 from distopt.evaluation.cross_validation import CrossValidation
+from distopt.evaluation.fold_predictions import USUAL_STAGES, keeps_stages
 from distopt.evaluation.study import Study
 from distopt.models.catalogue import default_families
 from distopt.models.family import (
@@ -55,9 +56,7 @@ class SearchSet:
         """Families that are out of the running, and why."""
         defaults = default_families(self.shapes[0], study.task.name)
         families = settings.models or (*defaults, *settings.spaces)
-        each_trial = 16 * settings.repeats * study.searched_rows * max(1, self.shapes[0].classes)
-        each_trial *= len(study.outer_splits) if study.leaves_one_out else 1
-        self._most_kept = max(1, KEPT_BYTES // (each_trial * len(families)))
+        self._most_kept = max(1, KEPT_BYTES // self._bytes_of_one_each(families))
         if unused := settings.spaces.keys() - set(families):
             raise InputError(
                 f"a space is given for {', '.join(unused)}, which is not among the models"
@@ -131,6 +130,18 @@ class SearchSet:
             }
             for family, plan in plans.items()
         }
+
+    def _bytes_of_one_each(self, families: Sequence[str]) -> int:
+        """What the predictions of one trial of every search take."""
+        study, settings, shape = self._study, self.settings, self.shapes[0]
+        copies = 2 * len(families)
+        if shape.stops_early and keeps_stages(study.outer_splits[0], shape.classes):
+            copies += USUAL_STAGES * sum(bool(study.family(name).bag) for name in families)
+        searches = len(settings.optimizer) * settings.search_seeds
+        searches *= len(study.outer_splits) if study.leaves_one_out else 1
+        return (
+            8 * copies * searches * settings.repeats * study.searched_rows * max(1, shape.classes)
+        )
 
     def _entries(self, name: str, outer: int) -> list[Entry]:
         settings, shape = self.settings, self.shapes[outer]

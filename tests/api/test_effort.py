@@ -11,6 +11,7 @@ import pytest
 
 import distopt
 from distopt import InputError
+from distopt.evaluation import fold_predictions
 from distopt.threads import one_thread
 from distopt.tuning.budget import allocation
 from distopt.tuning.budget.allocation import SearchState, allocate
@@ -76,7 +77,8 @@ def test_a_run_that_is_interrupted_twice_ends_the_same(default, tmp_path):
     assert_same_run(tune(out=tmp_path), default)
 
 
-def test_searches_that_a_callback_ended_go_on_without_it(tmp_path):
+def test_searches_that_a_callback_ended_go_on_without_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(fold_predictions, "MOST_ROWS", 0)  # So that CV scores are trials' losses.
     stopped = tune(out=tmp_path, callbacks=lambda trial: trial.search in ("boosting", "mlp"))
     assert stopped.summary["stopped"]
     resumed = tune(out=tmp_path)

@@ -19,14 +19,10 @@ TRIAL_BYTES = 8 * ROWS * FOLDS
 class Predictor:
     n_folds = FOLDS
 
-    def __init__(self):
-        self.buffer = np.empty(ROWS)
-
     def score(self, params, fold, cache):
         if params["x"] > 0.9 and fold == 1:
             raise ValueError("too large")
-        self.buffer[:] = params["x"] + fold
-        return FoldOutput({"loss": abs(params["x"] - 0.3)}, self.buffer)
+        return FoldOutput({"loss": abs(params["x"] - 0.3)}, np.full(ROWS, params["x"] + fold))
 
 
 def search(pool, keep=3, **request):

@@ -1,6 +1,5 @@
 """Scores candidates on a worker, fold by fold and step by step."""
 
-import copy
 import math
 import time
 import traceback
@@ -52,10 +51,8 @@ def score(search: SearchSpec, task: Score, cache: CacheScope) -> list[FoldResult
             output = fit.run(search, params[number], cache)
             if (ended := time.perf_counter()) > deadline:
                 return results
-            if isinstance(output, FoldOutput):
-                # A copy, in case the predictions are a view of a buffer that is large or reused.
-                kept = copy.copy(output.predictions) if search.keep_outputs else None
-                output = FoldOutput(output.scores, kept)
+            if isinstance(output, FoldOutput) and not search.keep_outputs:
+                output = FoldOutput(output.scores)
             steps = tuple(fit.steps) if search.objective.n_folds == 1 else ()
             results.append(FoldResult(number, fold, output, ended - started, steps))
             folds = running.pop(number)

@@ -11,6 +11,7 @@ from distopt.engine.schedule.job import Call, Job
 from distopt.engine.search.coordinator import Coordinator
 from distopt.engine.search.trial import Trial
 from distopt.evaluation.cross_validation import score_again
+from distopt.evaluation.fold_predictions import FoldPredictions, out_of_fold
 from distopt.evaluation.study import Study
 from distopt.tuning.searches import SearchSet
 
@@ -69,9 +70,7 @@ class Library:
             predicted = [outputs[at, number, fold].predictions for fold in folds]
             self._kept[at, number] = self._candidate(at, trials[at][number], predicted)
 
-    def _candidate(self, search: int, trial: Trial, predicted: list[Floats]) -> KeptTrial:
-        entry = self._search_set.entries[search]
-        folds = zip(predicted, self._study.outer_splits[entry.outer].folds, strict=True)
-        valid, test = zip(*(np.split(each, [len(f.valid)]) for each, f in folds), strict=True)
-        bagged = np.mean(test, axis=0) if self._study.bags_folds(entry.family) else None
-        return KeptTrial(search, entry.family, trial, np.concatenate(valid), bagged)
+    def _candidate(self, search: int, trial: Trial, folds: list[FoldPredictions]) -> KeptTrial:
+        family, test = self._search_set.entries[search].family, [each.test for each in folds]
+        bagged = np.mean(test, axis=0) if self._study.bags_folds(family) else None
+        return KeptTrial(search, family, trial, out_of_fold(folds), bagged)
