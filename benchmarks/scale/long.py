@@ -25,6 +25,7 @@ class Table(NamedTuple):
     about: str
     rows: int = 1_000_000
     """The others are the test rows."""
+    jobs: str = "auto"
 
 
 def flights() -> pd.DataFrame:
@@ -36,6 +37,7 @@ def flights() -> pd.DataFrame:
 CASES = {
     "friedman": Table(lambda: friedman(1_100_000), "generated, RMSE"),
     "orders": Table(lambda: orders(1_100_000, classes=True), "generated, log loss"),
+    "orders-on-ray": Table(lambda: orders(1_100_000, classes=True), "with `--jobs 2`", jobs="2"),
     "flights": Table(flights, "real, RMSE", 300_000),
 }
 
@@ -44,7 +46,8 @@ def measure(case: str, out: Path) -> dict:
     table = CASES[case]
     frame = table.make()
     train, test = frame[: table.rows], frame[table.rows :]
-    measured = timed("tune", as_file(f"long-{case}", lambda: train), "--out", out, "--overwrite")
+    path = as_file(f"long-{case}", lambda: train)
+    measured = timed("tune", path, "--jobs", table.jobs, "--out", out, "--overwrite")
     run, X, y = distopt.load(out), test.iloc[:, :-1], test.iloc[:, -1]
 
     def error(model, X: pd.DataFrame) -> float:

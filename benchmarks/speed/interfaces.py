@@ -23,14 +23,14 @@ def commands() -> dict[str, float]:
     with scratch() as out:
         return {
             "`distopt --help`, s": min(timed("--help").seconds for _ in range(3)),
-            "`tune` concrete, five families, first run after installing, s": timed(
-                "tune", small, *FIVE, "--out", out / "first", NUMBA_CACHE_DIR=str(out / "numba")
+            "`tune` concrete, all defaults, first run after installing, s": timed(
+                "tune", small, "--out", out / "first", NUMBA_CACHE_DIR=str(out / "numba")
             ).seconds,
-            "the same, later runs, s": timed("tune", small, *FIVE, "--out", out / "five").seconds,
-            "`report` on that run, s": timed("report", out / "five").seconds,
-            "`predict` its 1,030 rows, s": timed("predict", out / "five", small).seconds,
-            "`tune` concrete, all defaults, report included, s": timed(
-                "tune", small, "--out", out / "small"
+            "the same, later runs, s": timed("tune", small, "--out", out / "small").seconds,
+            "`report` on that run, s": timed("report", out / "small").seconds,
+            "`predict` its 1,030 rows, s": timed("predict", out / "small", small).seconds,
+            "`tune` concrete, 200 trials of five fast families, no report, s": timed(
+                "tune", small, *FIVE, "--out", out / "five"
             ).seconds,
             "`tune` diamonds, all defaults, no report, s": timed(
                 "tune", large, "--no-report", "--out", out / "large"

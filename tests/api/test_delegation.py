@@ -2,6 +2,7 @@
 
 import importlib
 import re
+from pathlib import Path
 
 import pytest
 
@@ -72,6 +73,20 @@ def test_the_folders_and_notes_are_those_that_the_driver_gives(data, tmp_path, c
         assert [re.sub(r"\d", "", file) for file in own] == [re.sub(r"\d", "", f) for f in theirs]
         assert run.summary == expected.runs[name].summary
         assert_same_trials(run.trials, expected.runs[name].trials)
+
+
+def test_a_real_actor_draws_the_report_that_the_driver_would(data, tmp_path, monkeypatch):
+    whole, publish = [], batch_delegation._publish
+    monkeypatch.setattr(batch_delegation, "DRIVER_SECONDS", 30)
+    monkeypatch.setattr(batch_delegation, "_publish", lambda *a: whole.append(a[1]) or publish(*a))
+    distopt.batch(data, out=tmp_path / "out", n_jobs=2, **QUICK | {"report": True})
+
+    # The first table begins before there are actors.
+    assert [Path(folder.location).name for folder in whole] == ["t1"]
+    page = (tmp_path / "out/t1/report.html").read_bytes()
+    distopt.load(tmp_path / "out/t1").report(tmp_path / "again")
+    assert page == (tmp_path / "again/report.html").read_bytes()
+    assert (tmp_path / "out/t1/figures/predictions.png").exists()
 
 
 def test_a_run_that_is_there_is_skipped_or_extended_and_replaced_only_if_asked(data, tmp_path):
