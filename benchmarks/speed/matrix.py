@@ -12,7 +12,7 @@ from benchmarks.speed.process import TRIALS, only, scratch, timed
 from benchmarks.speed.tables import CACHE, TABLES, as_file
 from benchmarks.speed.tuners import PEERS
 
-CASES = ["Prestige", "cpus", "Carseats", "HousePrices", "Wage", "birthwt", "crabs", "Mroz"]
+CASES = ["Prestige", "cpus", "Carseats", "HousePrices", "Wages1", "birthwt", "crabs", "Mroz"]
 """Nothing was profiled or chosen on these."""
 REPEATS = 3
 

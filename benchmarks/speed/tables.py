@@ -44,7 +44,7 @@ TABLES = {
     "cpus": Table(real("MASS", "cpus", "perf", "name", "estperf")),
     "Carseats": Table(real("ISLR", "Carseats", "Sales")),
     "HousePrices": Table(real("AER", "HousePrices", "price")),
-    "Wage": Table(real("ISLR", "Wage", "wage", "logwage", "region")),
+    "Wages1": Table(real("Ecdat", "Wages1", "wage")),
     "meats": Table(real("modeldata", "meats", "fat", "water", "protein")),
     "concrete": Table(real("modeldata", "concrete", "compressive_strength")),
     "quakes": Table(real("datasets", "quakes", "mag")),
