@@ -1,6 +1,6 @@
 """Penalised normal equations for eight members at once, one in each lane."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -23,6 +23,7 @@ from distopt.models.kernels.simd import (
 
 STRIP = 4
 """Rows eliminated together."""
+Strip: TypeAlias = tuple[Lanes, Lanes, Lanes, Lanes]
 LOST_PIVOT = 1e-14
 """A pivot this far below its diagonal entry is rounding noise."""
 
@@ -68,13 +69,11 @@ def factorise(systems: Systems, grams: Floats, moments: Floats) -> int:
     for top in range(0, size, STRIP):
         for row in range(top, top + STRIP):
             _gather_row(systems, grams, moments, row, top + STRIP)
-        for j in range(top + STRIP):
-            sums = _eliminate(lower, top, lower, j, 0)
-            if j >= top:
-                pivot, noise = sums[j - top], load(lower, (j, j)) * LOST_PIVOT
-                store(systems.reciprocals, (j,), if_less(noise, pivot, 1.0 / sqrt(pivot), 0.0))
-            for down in range(STRIP):
-                store(lower, (top + down, j), sums[down] * load(systems.reciprocals, (j,)))
+        for j in range(0, top + STRIP, 2):
+            first, second = _products(lower, top, lower, j, 0)
+            _factor_column(systems, top, j, first)
+            second = _add_column(second, lower, top, j, load(lower, (j + 1, j)))
+            _factor_column(systems, top, j + 1, second)
     return size
 
 
@@ -97,18 +96,21 @@ def solve(systems: Systems, size: int) -> None:
 @subroutine
 def invert_diagonal(systems: Systems, size: int, diagonal: Floats) -> None:
     """The inverse's diagonal: the squared length of each column of the inverse factor."""
-    strip = systems.strip
+    strip, lower = systems.strip, systems.lower
     for top in range(0, size, STRIP):
         for down in range(STRIP):
-            store(diagonal, (top + down,), 0.0)
             for j in range(top, size):
                 store(strip, (down, j), 1.0 if j == top + down else 0.0)
-        for j in range(top, size):
-            sums = _eliminate(strip, 0, systems.lower, j, top)
-            for down in range(STRIP):
-                entry = sums[down] * load(systems.reciprocals, (j,))
-                store(strip, (down, j), entry)
-                store(diagonal, (top + down,), load(diagonal, (top + down,)) + entry * entry)
+        for j in range(top, size, 2):
+            first, second = _products(strip, 0, lower, j, top)
+            _eliminate(strip, 0, j, first, load(systems.reciprocals, (j,)))
+            second = _add_column(second, strip, 0, j, load(lower, (j + 1, j)))
+            _eliminate(strip, 0, j + 1, second, load(systems.reciprocals, (j + 1,)))
+        for down in range(STRIP):
+            squares = splat(0.0)
+            for j in range(top, size):
+                squares += load(strip, (down, j)) * load(strip, (down, j))
+            store(diagonal, (top + down,), squares)
 
 
 @inlined
@@ -132,21 +134,44 @@ def _gather_row(systems: Systems, grams: Floats, moments: Floats, row: int, stop
 
 
 @inlined
-def _eliminate(rows: Floats, top: int, lower: Floats, j: int, start: int) -> tuple[Lanes, ...]:
-    """Entry j of a strip's rows, less their products with the factor's row j."""
-    a = b = c = d = splat(0.0)
+def _products(rows: Floats, top: int, lower: Floats, j: int, start: int) -> tuple[Strip, Strip]:
+    """Of a strip's rows with the factor's rows j and j + 1, over the columns before j.
+
+    It takes eight running sums to keep a processor's multipliers busy.
+    """
+    zero = splat(0.0)
+    first = second = zero, zero, zero, zero
     for k in range(start, j):
-        factor = load(lower, (j, k))
-        a += load(rows, (top, k)) * factor
-        b += load(rows, (top + 1, k)) * factor
-        c += load(rows, (top + 2, k)) * factor
-        d += load(rows, (top + 3, k)) * factor
+        first = _add_column(first, rows, top, k, load(lower, (j, k)))
+        second = _add_column(second, rows, top, k, load(lower, (j + 1, k)))
+    return first, second
+
+
+@inlined
+def _add_column(sums: Strip, rows: Floats, top: int, k: int, factor: Lanes) -> Strip:
     return (
-        load(rows, (top, j)) - a,
-        load(rows, (top + 1, j)) - b,
-        load(rows, (top + 2, j)) - c,
-        load(rows, (top + 3, j)) - d,
+        sums[0] + load(rows, (top, k)) * factor,
+        sums[1] + load(rows, (top + 1, k)) * factor,
+        sums[2] + load(rows, (top + 2, k)) * factor,
+        sums[3] + load(rows, (top + 3, k)) * factor,
     )
+
+
+@inlined
+def _factor_column(systems: Systems, top: int, j: int, products: Strip) -> None:
+    if j >= top:
+        entry = load(systems.lower, (j, j))
+        pivot, noise = entry - products[j - top], entry * LOST_PIVOT
+        store(systems.reciprocals, (j,), if_less(noise, pivot, 1.0 / sqrt(pivot), 0.0))
+    _eliminate(systems.lower, top, j, products, load(systems.reciprocals, (j,)))
+
+
+@inlined
+def _eliminate(rows: Floats, top: int, j: int, products: Strip, reciprocal: Lanes) -> None:
+    store(rows, (top, j), (load(rows, (top, j)) - products[0]) * reciprocal)
+    store(rows, (top + 1, j), (load(rows, (top + 1, j)) - products[1]) * reciprocal)
+    store(rows, (top + 2, j), (load(rows, (top + 2, j)) - products[2]) * reciprocal)
+    store(rows, (top + 3, j), (load(rows, (top + 3, j)) - products[3]) * reciprocal)
 
 
 @subroutine
