@@ -172,8 +172,7 @@ class SearchSet:
             search = SearchSpec(
                 plan,
                 CrossValidation(self._study, outer, name, shape),
-                # A fast candidate costs less than waiting for its first folds would.
-                drop_early=bool(family.bag),
+                drop_early=True,
                 trial_timeout=settings.trial_timeout,
                 compiles=True,
                 keep_outputs=min(KEPT_OF_A_BAG if family.bag else KEPT, self._most_kept),

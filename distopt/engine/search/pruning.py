@@ -54,7 +54,7 @@ class Thresholds(NamedTuple):
             return False
         # It would trail by more than the folds differ, if it gained twice what its last third did.
         gained = steps[-1 - math.ceil(len(steps) / 3)] - steps[-1]
-        return steps[-1] - 2 * gained > self.folds[fold] + statistics.stdev(self.folds)
+        return steps[-1] - 2 * gained > self.folds[fold] + _deviation(self.folds)
 
     def projected_loss(self, folds: Sequence[Scores]) -> float | None:
         """The loss that a clearly losing candidate is heading for; None while it has a chance.
@@ -96,4 +96,9 @@ def _lowest(losses: Sequence[float]) -> float:
 
 
 def _standard_error(values: Sequence[float]) -> float:
-    return statistics.stdev(values) / math.sqrt(len(values))
+    return _deviation(values) / math.sqrt(len(values))
+
+
+def _deviation(values: Sequence[float]) -> float:
+    """`statistics.stdev` works in fractions, and takes as long as a fast candidate's fold."""
+    return math.dist(values, [statistics.fmean(values)] * len(values)) / math.sqrt(len(values) - 1)
