@@ -13,22 +13,25 @@ from benchmarks.speed.tables import CACHE, TABLES, as_file
 from benchmarks.speed.tuners import PEERS
 
 CASES = ["Prestige", "cpus", "Carseats", "HousePrices", "Wages1", "birthwt", "crabs", "Mroz"]
-"""Nothing was profiled or chosen on these."""
+"""No constant was chosen on these."""
 REPEATS = 3
+TUNERS = {"optuna-tpe": "Optuna", "optuna-pruned": "Optuna pruning"}
 
 
 @Memory(CACHE, verbose=0).cache
-def by_optuna(name: str, family: str) -> dict[str, float]:
+def by_optuna(tuner: str, name: str, family: str) -> dict[str, float]:
     problem = Problem(as_file(name), family)
     problem.warm_up()
     started = time.process_time()
-    losses = PEERS["optuna-tpe"](problem, TRIALS, 0)
+    losses = PEERS[tuner](problem, TRIALS, 0)
     return {"cpu_seconds": time.process_time() - started, "loss": min(losses)}
 
 
 def measure(name: str) -> dict:
-    path, families, seconds = as_file(name), TABLES[name].families, []
-    peer = Parallel(CORES)(delayed(by_optuna)(name, family) for family in families)
+    path, families, seconds, peers = as_file(name), TABLES[name].families, [], {}
+    for tuner in TUNERS:
+        runs = Parallel(CORES)(delayed(by_optuna)(tuner, name, family) for family in families)
+        peers[tuner] = dict(zip(families, runs, strict=True))
     for _ in range(REPEATS):
         with scratch() as out:
             seconds.append(timed("tune", path, *only(families), "--out", out).seconds)
@@ -36,28 +39,37 @@ def measure(name: str) -> dict:
     return {
         "rows": run.summary["rows"],
         "columns": len(run.summary["features"]),
-        "trials": len(run.trials),
         "seconds": median(seconds),
-        "losses": run.trials.groupby("model")["loss"].min().to_dict(),
-        "peer": dict(zip(families, peer, strict=True)),
+        "losses": run.trials.query("status == 'ok'").groupby("model")["loss"].min().to_dict(),
+        "peers": peers,
     }
+
+
+def _beside(result: dict, tuner: str) -> tuple[float, float, float]:
+    """The peer's seconds, how many times faster distopt is, and its error over the peer's."""
+    runs = result["peers"][tuner]
+    seconds = sum(run["cpu_seconds"] for run in runs.values()) / CORES
+    error = geometric_mean(result["losses"][family] / run["loss"] for family, run in runs.items())
+    return seconds, seconds / result["seconds"], error
 
 
 def render(results: dict[str, dict]) -> str:
     rows = []
-    for task in ("regression", "classification"):
+    for task in dict.fromkeys(TABLES[name].task for name in results):
         own = {name: each for name, each in results.items() if TABLES[name].task == task}
-        speeds, errors = [], []
         for name, each in own.items():
-            peer = sum(run["cpu_seconds"] for run in each["peer"].values()) / CORES
-            speeds.append(peer / each["seconds"])
-            by_family = (each["losses"][f] / run["loss"] for f, run in each["peer"].items())
-            errors.append(geometric_mean(by_family))
-            size = f"{each['rows']:,} × {each['columns']}"
-            times = f"{each['seconds']:.1f}", f"{peer:,.0f}", f"{speeds[-1]:.0f}"
-            rows.append([name, size, f"{each['trials']:,}", *times, f"{errors[-1]:.3f}"])
-        if own:
-            means = f"**{geometric_mean(speeds):.0f}**", f"**{geometric_mean(errors):.3f}**"
-            rows.append([f"**Geometric mean, {task}**", *[""] * 4, *means])
-    times = ["distopt, s", "Optuna, s", "Times faster"]
-    return markdown_table(["Table", "Size", "Trials", *times, "Error over Optuna's"], rows)
+            rows.append([name, f"{each['rows']:,} × {each['columns']}", f"{each['seconds']:.1f}"])
+            for seconds, speed, error in (_beside(each, tuner) for tuner in TUNERS):
+                rows[-1] += [f"{seconds:,.0f}", f"{speed:.0f}", f"{error:.3f}"]
+        rows.append([f"**Geometric mean, {task}**", "", ""])
+        for tuner in TUNERS:
+            _, speeds, errors = zip(*(_beside(each, tuner) for each in own.values()), strict=True)
+            rows[-1] += [
+                "",
+                f"**{geometric_mean(speeds):.0f}**",
+                f"**{geometric_mean(errors):.3f}**",
+            ]
+    of_peers = [
+        column for name in TUNERS.values() for column in (f"{name}, s", "Times faster", "Error")
+    ]
+    return markdown_table(["Table", "Size", "distopt, s", *of_peers], rows)

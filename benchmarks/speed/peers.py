@@ -1,8 +1,10 @@
 """scikit-learn's bagging on distopt's own spaces, preprocessing and folds."""
 
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
@@ -42,6 +44,11 @@ class Problem:
 
     def __call__(self, params: Params) -> float:
         return float(np.mean([self.fold_loss(params, fold) for fold in range(FOLDS)]))
+
+    def running_losses(self, params: Params) -> Iterator[float]:
+        """The mean so far after each fold, which is fitted only when it is asked for."""
+        sums = accumulate(self.fold_loss(params, fold) for fold in range(FOLDS))
+        return (total / count for count, total in enumerate(sums, 1))
 
     def fold_loss(self, params: Params, fold: int) -> float:
         study, cache = study_at(self.path)

@@ -1,16 +1,25 @@
 """The serial peers. A problem is a function of parameters that also has their `space`."""
 
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from benchmarks.trials.peers import with_optuna
+from benchmarks.speed.peers import FOLDS
+from benchmarks.trials.peers import pruned_trials, with_optuna
 from benchmarks.trials.problem import Problem
 from distopt.spaces.space import Space
 
 
 def optuna_tpe(problem: Any, n_trials: int, seed: int) -> list[float]:
     return with_optuna("TPESampler", Problem("", problem.space, problem), n_trials, seed)
+
+
+def optuna_pruned(problem: Any, n_trials: int, seed: int) -> list[float]:
+    """The losses of the trials that the median pruner let finish their folds."""
+    by_fold = Problem("", problem.space, problem.running_losses, n_steps=FOLDS)
+    trials = islice(pruned_trials("median", by_fold, seed), n_trials)
+    return [loss for _, loss in trials if loss is not None]
 
 
 def mealpy_mvo(problem: Any, n_trials: int, seed: int, population: int = 10) -> list[float]:
@@ -29,4 +38,4 @@ def mealpy_mvo(problem: Any, n_trials: int, seed: int, population: int = 10) -> 
     return losses[-n_trials:]
 
 
-PEERS = {"optuna-tpe": optuna_tpe, "mealpy-mvo": mealpy_mvo}
+PEERS = {"optuna-tpe": optuna_tpe, "optuna-pruned": optuna_pruned, "mealpy-mvo": mealpy_mvo}

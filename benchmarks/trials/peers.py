@@ -28,24 +28,31 @@ def with_optuna(sampler: str, problem: Problem, n_trials: int, seed: int) -> lis
 
 def pruned_by_optuna(pruner: str, problem: Problem, epochs: int, seed: int) -> list[Any]:
     """For each trial, the epochs spent when it ended, and its loss unless it was pruned."""
-    ends, spent = [], 0
-    with warnings.catch_warnings(action="ignore"):
-        study = _study("TPESampler", problem, seed, PRUNERS[pruner]())
-        while spent < epochs:
-            trial = study.ask()
-            used, loss = _train(trial, problem.function(_suggest(trial, problem)))
-            study.tell(trial, loss, optuna.trial.TrialState.PRUNED if loss is None else None)
-            ends.append([spent := spent + used, loss])
+    ends, spent, trials = [], 0, pruned_trials(pruner, problem, seed)
+    while spent < epochs:
+        used, loss = next(trials)
+        ends.append([spent := spent + used, loss])
     return ends
 
 
-def _train(trial: optuna.Trial, losses: Iterator[float]) -> tuple[int, float | None]:
-    *before, last = losses
-    for epoch, loss in enumerate(before, 1):
-        trial.report(loss, epoch)
+def pruned_trials(pruner: str, problem: Problem, seed: int) -> Iterator[tuple[int, float | None]]:
+    """TPE's trials, without end: the steps that each took, and its loss unless it was pruned."""
+    study = _study("TPESampler", problem, seed, PRUNERS[pruner]())
+    while True:
+        with warnings.catch_warnings(action="ignore"):
+            trial = study.ask()
+            used, loss = _train(trial, problem)
+            study.tell(trial, loss, optuna.trial.TrialState.PRUNED if loss is None else None)
+        yield used, loss
+
+
+def _train(trial: optuna.Trial, problem: Problem) -> tuple[int, float | None]:
+    losses = problem.function(_suggest(trial, problem))
+    for step in range(1, problem.n_steps):
+        trial.report(next(losses), step)
         if trial.should_prune():
-            return epoch, None
-    return len(before) + 1, last
+            return step, None
+    return problem.n_steps, next(losses)
 
 
 def _study(sampler: str, problem: Problem, seed: int, pruner: Any = None) -> optuna.Study:

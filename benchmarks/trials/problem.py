@@ -17,6 +17,8 @@ class Problem:
     conditions: Mapping[str, tuple[str, Sequence[str]]] = field(default_factory=dict)
     """For a parameter that is not always active: its parent, and the options that use it."""
     n_objectives: int = 1
+    n_steps: int = 1
+    """How many losses the iterator gives."""
 
     @property
     def space(self) -> dict[str, Any]:

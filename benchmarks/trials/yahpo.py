@@ -47,7 +47,8 @@ class Scenario:
         def errors(params: Params) -> Iterator[float]:
             yield from self._predict(params, range(1, self._full + 1))[:, 0].tolist()
 
-        return Problem(f"{self._name}_by_epoch", self._dimensions, errors, self._conditions)
+        name = f"{self._name}_by_epoch"
+        return Problem(name, self._dimensions, errors, self._conditions, n_steps=self._full)
 
     @property
     def with_time(self) -> Problem:
