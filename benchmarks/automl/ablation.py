@@ -9,6 +9,7 @@ from unittest import mock
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 from scipy import stats
 
 from benchmarks.automl import entrant
@@ -46,7 +47,7 @@ def errors(name: str, data: Path, seed: int) -> dict[str, float]:
     task, (train, test) = TABLES[name].task, split(name, data, seed, TRAINING_ROWS)
 
     def error(optimizer: str) -> float:
-        options = {"effort": "best", "optimizer": optimizer, "random_state": seed}
+        options = {"effort": "best", "optimizer": optimizer, "random_state": seed, "n_jobs": 1}
         predictions = entrant.distopt(task, train, test.iloc[:, :-1], **options)
         return error_of(task, test.iloc[:, -1], predictions.rename(columns=str))
 
@@ -71,11 +72,12 @@ def summary(results: pd.DataFrame) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    data, found = parser.parse_args().data, []
-    for seed, name in itertools.product(range(SEEDS), NAMES):
-        found.append({"table": name, "seed": seed} | errors(name, data, seed))
-        pd.DataFrame(found).to_csv(STORED, index=False, float_format="%.6g")
-    print(text := summary(pd.DataFrame(found)))
+    data = parser.parse_args().data
+    samples = pd.DataFrame(itertools.product(NAMES, range(SEEDS)), columns=["table", "seed"])
+    runs = (delayed(errors)(name, data, seed) for name, seed in samples.itertuples(index=False))
+    found = samples.join(pd.DataFrame(Parallel(-1)(runs)))
+    found.to_csv(STORED, index=False, float_format="%.6g")
+    print(text := summary(found))
     rewrite(PAGE, "ablation", text)
 
 
