@@ -59,6 +59,7 @@ class Run(Designs):
     ) -> None:
         self.location, self._trusted = location, trust
         self.files = files
+        self._models: dict[str, TableModel] = {}
         self._fits: dict[str, tuple[FittedFamily, Ints | None]] = {}
         self._preprocessors: dict[tuple[Encoding, int], Preprocessor] = {}
         with self._reading(layout.SUMMARY) as content:
@@ -66,11 +67,16 @@ class Run(Designs):
             written_in = self.summary["format"]
         if written_in > layout.FORMAT:
             raise InputError(f"{location} has format {written_in}; it needs a newer distopt")
-        self.models: Mapping[str, TableModel] = _Models(self)
 
     def __repr__(self) -> str:
         best = self.summary["best"]
         return f"<Run: {best['model']} for {self.summary['target']!r}, test scores {best['test']}>"
+
+    @property
+    def models(self) -> Mapping[str, TableModel]:
+        """Every model, by name."""
+        # Not kept: the cycle would hold a dropped run's files until a garbage collection.
+        return _Models(self)
 
     @property
     def model(self) -> TableModel:
@@ -253,14 +259,13 @@ class _Models(Mapping[str, TableModel]):
 
     def __init__(self, run: Run) -> None:
         self._run = run
-        self._opened: dict[str, TableModel] = {}
 
     def __getitem__(self, name: str) -> TableModel:
         if name not in self._run._entries:
             raise UnknownModel(f"this run has no model {name!r}; it has {', '.join(self)}")
-        if name not in self._opened:
-            self._opened[name] = self._run._model(name)
-        return self._opened[name]
+        if name not in self._run._models:
+            self._run._models[name] = self._run._model(name)
+        return self._run._models[name]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._run._entries)

@@ -40,32 +40,33 @@ class Part(ABC):
 
 def state_of(part: Part) -> State:
     """Nested JSON under "parts", which names the arrays beside it."""
-    state: State = {}
-
-    def plain(value: Any) -> Any:
-        if isinstance(value, Part):
-            if not value.kind:
-                raise NoPlainForm(type(value).__name__)
-            fields: Any = dataclasses.fields(value)  # type: ignore[arg-type]
-            return {"kind": value.kind} | {f.name: plain(getattr(value, f.name)) for f in fields}
-        if isinstance(value, np.ndarray):
-            state[name := f"array{len(state)}"] = value
-            return {"array": name}
-        if isinstance(value, dict):
-            return {key: plain(each) for key, each in value.items()}
-        return list(map(plain, value)) if isinstance(value, list | tuple) else value
-
-    parts = plain(part)
-    return state | {"parts": parts}
+    arrays: State = {}
+    parts = _as_json(part, arrays)
+    return arrays | {"parts": parts}
 
 
 def part_of(state: State) -> Part:
-    def built(value: Any) -> Any:
-        if not isinstance(value, dict):
-            return list(map(built, value)) if isinstance(value, list) else value
-        if "array" in value:
-            return np.array(state[value["array"]], order="C")
-        fields = {key: built(each) for key, each in value.items()}
-        return _KINDS[fields.pop("kind")](**fields) if "kind" in fields else fields
+    return _from_json(state["parts"], state)
 
-    return built(state["parts"])
+
+def _as_json(value: Any, arrays: State) -> Any:
+    if isinstance(value, Part):
+        if not value.kind:
+            raise NoPlainForm(type(value).__name__)
+        fields: Any = dataclasses.fields(value)  # type: ignore[arg-type]
+        value = {"kind": value.kind} | {each.name: getattr(value, each.name) for each in fields}
+    if isinstance(value, np.ndarray):
+        arrays[name := f"array{len(arrays)}"] = value
+        return {"array": name}
+    if isinstance(value, dict):
+        return {key: _as_json(each, arrays) for key, each in value.items()}
+    return [_as_json(each, arrays) for each in value] if isinstance(value, list | tuple) else value
+
+
+def _from_json(value: Any, arrays: State) -> Any:
+    if not isinstance(value, dict):
+        return [_from_json(each, arrays) for each in value] if isinstance(value, list) else value
+    if "array" in value:
+        return np.array(arrays[value["array"]], order="C")
+    fields = {key: _from_json(each, arrays) for key, each in value.items()}
+    return _KINDS[fields.pop("kind")](**fields) if "kind" in fields else fields

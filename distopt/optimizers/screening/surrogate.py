@@ -29,8 +29,9 @@ def posterior(view: View, column: int, candidates: Floats) -> Posterior:
     stretch = 1 + math.exp(-count / (SPARSE * len(view.space)))
     # The trials left out were the worst. Their regions must not look untried and promising again.
     level = values.max() if len(values) < count else None
+    refit = 1 + math.floor(math.log(count / (2 * WARM_UP), REFIT_GROWTH))
     return Posterior(
-        _kernel(view, column, count).stretched(stretch), points, values, candidates, level
+        _kernel(view, column, refit).stretched(stretch), points, values, candidates, level
     )
 
 
@@ -54,28 +55,29 @@ def remembered(view: View, count: int) -> Ints:
     if count <= memory:
         return np.arange(count)
     latest = memory // 4
-
-    def best_of(*parts: Ints) -> Ints:
-        rows = np.concatenate(parts)
-        # Among equals the newest win, which keeps a search moving across a plateau.
-        order = np.lexsort((-rows, ranking.places(view.history.losses[rows])))
-        return rows[order[: memory - latest]]
-
-    def best_between(start: int, end: int) -> Ints:
-        if end - start <= BLOCK:
-            return np.arange(start, end)
-        # Cut at a power of two, so that later turns find the first part in the cache.
-        cut = start + (1 << (end - start - 1).bit_length() - 1)
-        return view.cache.get(
-            ("best", start, end), lambda: best_of(best_between(start, cut), best_between(cut, end))
-        )
-
-    older = count - latest
+    older, most = count - latest, memory - latest
     settled = older - older % BLOCK
     best = view.cache.get(
-        ("best", older), lambda: best_of(best_between(0, settled), np.arange(settled, older))
+        ("best", older),
+        lambda: _best(view, most, _best_between(view, most, 0, settled), np.arange(settled, older)),
     )
     return np.concatenate([best, np.arange(older, count)])
+
+
+def _best(view: View, most: int, *parts: Ints) -> Ints:
+    rows = np.concatenate(parts)
+    # Among equals the newest win, which keeps a search moving across a plateau.
+    order = np.lexsort((-rows, ranking.places(view.history.losses[rows])))
+    return rows[order[:most]]
+
+
+def _best_between(view: View, most: int, start: int, end: int) -> Ints:
+    if end - start <= BLOCK:
+        return np.arange(start, end)
+    # Cut at a power of two, so that later turns find the first part in the cache.
+    cut = start + (1 << (end - start - 1).bit_length() - 1)
+    parts = (_best_between(view, most, *span) for span in ((start, cut), (cut, end)))
+    return view.cache.get(("best", start, end), lambda: _best(view, most, *parts))
 
 
 def _ranks(values: Floats) -> Floats:
@@ -84,19 +86,15 @@ def _ranks(values: Floats) -> Floats:
     return (ordered.searchsorted(values) + ordered.searchsorted(values, "right")) / 2 / len(values)
 
 
-def _kernel(view: View, column: int, count: int) -> Kernel:
+def _kernel(view: View, column: int, refit: int) -> Kernel:
     """Each refit starts from the one before, on a schedule that a rebuilt island can repeat."""
-
-    def after(refit: int) -> Kernel:
-        if refit < 1:
-            # High values matter as much as low ones along a front or a constraint.
-            slack = SLACK if (column, view.n_objectives) == (0, 1) else 0.0
-            # Two options are a scale already.
-            return Kernel.prior(view.space.categories > 2, slack)
-        seen = int(2 * WARM_UP * REFIT_GROWTH ** (refit - 1))
-        return view.cache.get(
-            ("kernel", column, refit),
-            lambda: after(refit - 1).refined(*evidence(view, column, seen)),
-        )
-
-    return after(1 + math.floor(math.log(count / (2 * WARM_UP), REFIT_GROWTH)))
+    if refit < 1:
+        # High values matter as much as low ones along a front or a constraint.
+        slack = SLACK if (column, view.n_objectives) == (0, 1) else 0.0
+        # Two options are a scale already.
+        return Kernel.prior(view.space.categories > 2, slack)
+    seen = int(2 * WARM_UP * REFIT_GROWTH ** (refit - 1))
+    return view.cache.get(
+        ("kernel", column, refit),
+        lambda: _kernel(view, column, refit - 1).refined(*evidence(view, column, seen)),
+    )
