@@ -1,6 +1,5 @@
 """The fast families' whole `distopt tune` process against Optuna over scikit-learn's bagging."""
 
-import time
 from statistics import geometric_mean, median
 
 from joblib import Memory, Parallel, delayed
@@ -10,7 +9,7 @@ from benchmarks.pages import markdown_table
 from benchmarks.speed.peers import CORES, Problem
 from benchmarks.speed.process import TRIALS, only, scratch, timed
 from benchmarks.speed.tables import CACHE, TABLES, as_file
-from benchmarks.speed.tuners import PEERS
+from benchmarks.speed.tuners import timed_search
 
 CASES = ["Prestige", "cpus", "Carseats", "HousePrices", "Wages1", "birthwt", "crabs", "Mroz"]
 """No constant was chosen on these."""
@@ -20,11 +19,7 @@ TUNERS = {"optuna-tpe": "Optuna", "optuna-pruned": "Optuna pruning"}
 
 @Memory(CACHE, verbose=0).cache
 def by_optuna(tuner: str, name: str, family: str) -> dict[str, float]:
-    problem = Problem(as_file(name), family)
-    problem.warm_up()
-    started = time.process_time()
-    losses = PEERS[tuner](problem, TRIALS, 0)
-    return {"cpu_seconds": time.process_time() - started, "loss": min(losses)}
+    return timed_search(tuner, Problem(as_file(name), family), TRIALS)
 
 
 def measure(name: str) -> dict:

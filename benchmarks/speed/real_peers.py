@@ -10,7 +10,7 @@ from benchmarks.pages import markdown_table
 from benchmarks.speed import ray_tune
 from benchmarks.speed.peers import CORES, FOLDS, AsEstimator, Problem
 from benchmarks.speed.tables import TABLES, as_file
-from benchmarks.speed.tuners import PEERS
+from benchmarks.speed.tuners import timed_search
 from distopt.engine.pools.ray_cluster import local_cluster
 
 TABLE, TRIALS = "Carseats", 20
@@ -34,15 +34,9 @@ def measure(peer: str) -> dict:
     else:
         name = {"Optuna TPE": "optuna-tpe", "mealpy MVO": "mealpy-mvo"}[peer]
         # Two families run at a time, and the peer is granted a perfect split between the cores.
-        seconds = sum(Parallel(CORES)(delayed(_serial)(name, each) for each in problems)) / CORES
+        runs = Parallel(CORES)(delayed(timed_search)(name, each, TRIALS) for each in problems)
+        seconds = sum(run["cpu_seconds"] for run in runs) / CORES
     return {"seconds": seconds}
-
-
-def _serial(tuner: str, problem: Problem) -> float:
-    problem.warm_up()
-    started = time.process_time()
-    PEERS[tuner](problem, TRIALS, 0)
-    return time.process_time() - started
 
 
 def _randomized_search(problem: Problem) -> float:

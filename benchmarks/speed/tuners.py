@@ -1,5 +1,6 @@
 """The serial peers. A problem is a function of parameters that also has their `space`."""
 
+import time
 from itertools import islice
 from typing import Any
 
@@ -39,3 +40,10 @@ def mealpy_mvo(problem: Any, n_trials: int, seed: int, population: int = 10) -> 
 
 
 PEERS = {"optuna-tpe": optuna_tpe, "optuna-pruned": optuna_pruned, "mealpy-mvo": mealpy_mvo}
+
+
+def timed_search(tuner: str, problem: Any, n_trials: int) -> dict[str, float]:
+    problem.warm_up()
+    started = time.process_time()
+    losses = PEERS[tuner](problem, n_trials, 0)
+    return {"cpu_seconds": time.process_time() - started, "loss": min(losses)}
