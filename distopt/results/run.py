@@ -179,6 +179,11 @@ class Run(Designs):
         return find_family(name, settings["ensemble"], self.task.name)
 
     def _model(self, name: str) -> TableModel:
+        if name not in self._models:
+            self._models[name] = self._opened(name)
+        return self._models[name]
+
+    def _opened(self, name: str) -> TableModel:
         table = self.table
         blended = {member: each["share"] for member, each in self.members.items() if each["share"]}
         shares = blended if name == BLEND else {name: 1.0}
@@ -263,9 +268,7 @@ class _Models(Mapping[str, TableModel]):
     def __getitem__(self, name: str) -> TableModel:
         if name not in self._run._entries:
             raise UnknownModel(f"this run has no model {name!r}; it has {', '.join(self)}")
-        if name not in self._run._models:
-            self._run._models[name] = self._run._model(name)
-        return self._run._models[name]
+        return self._run._model(name)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._run._entries)
